@@ -1,0 +1,3 @@
+export const profileNames = ["think-tags", "harmony", "deepseek", "gemma", "plain"] as const;
+
+export type ProfileName = (typeof profileNames)[number];
