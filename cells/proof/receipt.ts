@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { planSchema, routeFactsSchema, standingSchema } from "../policy/facts.ts";
+
+export const statementType = "https://in-toto.io/Statement/v1";
+export const receiptType = "urn:cloister:receipt:v1";
+export const actionType = "urn:cloister:action:v1";
+
+const count = z.int().nonnegative();
+const usage = z.object({ inputTokens: count, cachedTokens: count, outputTokens: count });
+const subject = z.array(z.object({ name: z.string(), digest: z.object({ sha256: z.string() }) })).min(1);
+
+const attempt = z.object({
+  model: z.string(),
+  route: z.enum(["local", "relay"]),
+  /** Of the signed bundle; null for a model that the cell does not hold itself. */
+  modelDigest: z.string().nullable(),
+  /** `started` stays if the turn was cut off; a failure is its notice's code. */
+  result: z.string(),
+});
+
+const decision = z.discriminatedUnion("kind", [
+  /** Taken before the body is read, and recorded only when it refuses. */
+  z.object({ kind: z.literal("admission"), facts: standingSchema, plan: planSchema }),
+  z.object({ kind: z.literal("route"), facts: routeFactsSchema, plan: planSchema, attempts: z.array(attempt) }),
+]);
+
+const labelSource = z.object({ source: z.enum(["floor", "declared", "marking"]), label: z.string() });
+
+export const receiptSchema = z.object({
+  _type: z.literal(statementType),
+  /** Salted digests of the input and, if there was any, the output. */
+  subject,
+  predicateType: z.literal(receiptType),
+  predicate: z.object({
+    id: z.string(),
+    cell: z.string(),
+    rules: z.int(),
+    policyDigest: z.string(),
+    organization: z.string().nullable(),
+    workspace: z.string(),
+    principal: z.string(),
+    key: z.string().nullable(),
+    via: z.string(),
+    startedAtMs: count,
+    /** Null after a crash. */
+    endedAtMs: count.nullable(),
+    labelSources: z.array(labelSource),
+    decisions: z.array(decision),
+    outcome: z.enum(["completed", "refused", "failed", "aborted", "crashed"]),
+    notice: z.string().nullable(),
+    usage,
+  }),
+});
+
+/** A change that an operator made. It is a leaf of the same log. */
+export const actionSchema = z.object({
+  _type: z.literal(statementType),
+  subject,
+  predicateType: z.literal(actionType),
+  predicate: z.object({
+    id: z.string(),
+    cell: z.string(),
+    atMs: count,
+    action: z.enum(["key.create", "key.revoke", "policy.load"]),
+  }),
+});
+
+export type Receipt = z.output<typeof receiptSchema>;
+export type Action = z.output<typeof actionSchema>;
+export type Decision = z.output<typeof decision>;
+export type Attempt = z.output<typeof attempt>;
+export type LabelSource = z.output<typeof labelSource>;
+export type Outcome = Receipt["predicate"]["outcome"];

@@ -1,0 +1,44 @@
+import { explain } from "../policy/explain.ts";
+import { type Decision, type Receipt, receiptType } from "./receipt.ts";
+import type { Verified } from "./verify.ts";
+
+const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
+
+const sources = { floor: "the workspace's floor", declared: "the caller", marking: "a marking in the text" };
+
+const endings = {
+  completed: "The turn completed.",
+  refused: "The turn was refused.",
+  failed: "The turn failed.",
+  aborted: "The caller left before the turn ended.",
+  crashed: "The cell stopped before the turn ended.",
+};
+
+/** What a verified statement says, a sentence for each step. */
+export function storyOf({ statement, origin, index, logSize }: Verified): string[] {
+  const place = `${statement.predicate.id} is leaf ${index} of ${logSize} in the signed log ${origin}.`;
+  if (statement.predicateType === receiptType) return [place, ...turnStory(statement.predicate)];
+  const { action, atMs } = statement.predicate;
+  return [place, `At ${utc.format(atMs)} UTC the cell recorded ${action} of ${statement.subject[0]?.name}.`];
+}
+
+function turnStory(turn: Receipt["predicate"]): string[] {
+  const { inputTokens, outputTokens } = turn.usage;
+  const labelled = turn.labelSources.map(({ source, label }) => `${label} by ${sources[source]}`);
+  return [
+    `At ${utc.format(turn.startedAtMs)} UTC principal ${turn.principal} asked in workspace ${turn.workspace}, through ${turn.via}.`,
+    `It was labelled ${labelled.join(", then ")}, under policy ${turn.policyDigest.slice(0, 12)}.`,
+    ...turn.decisions.flatMap(decisionStory),
+    `${endings[turn.outcome]}${turn.notice ? ` The notice was ${turn.notice}.` : ""}`,
+    `It used ${inputTokens} input and ${outputTokens} output tokens.`,
+  ];
+}
+
+function decisionStory(decision: Decision): string[] {
+  const { plan, facts } = decision;
+  if (plan.kind === "refused") return [explain(plan.reason, facts).message];
+  return (decision.kind === "route" ? decision.attempts : []).map(({ model, route, modelDigest, result }) => {
+    const did = result === "answered" ? "answered" : result === "started" ? "was called" : `failed with ${result}`;
+    return `The ${route} model ${model}${modelDigest ? ` (bundle ${modelDigest.slice(0, 12)})` : ""} ${did}.`;
+  });
+}

@@ -1,0 +1,22 @@
+import type { Part, ToolCallPart } from "./message.ts";
+import type { ModelEvent } from "./model.ts";
+
+/** Gathers a stream's events into the ordered parts of one message. */
+export class Answer {
+  readonly parts: Part[] = [];
+  readonly #calls: ToolCallPart[] = [];
+
+  add(event: ModelEvent): void {
+    if (event.type === "text" || event.type === "thinking") {
+      const last = this.parts.at(-1);
+      if (last?.type === event.type) last.text += event.text;
+      else this.parts.push({ type: event.type, text: event.text });
+    } else if (event.type === "tool_call") {
+      const call: ToolCallPart = { type: "tool_call", id: event.id, name: event.name, arguments: "" };
+      this.#calls[event.index] = call;
+      this.parts.push(call);
+    } else if (event.type === "tool_arguments") {
+      (this.#calls[event.index] as ToolCallPart).arguments += event.text;
+    }
+  }
+}

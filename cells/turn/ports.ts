@@ -1,0 +1,76 @@
+import type { Candidate, ModelFacts } from "../policy/facts.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Tier } from "../policy/words.ts";
+import type { Outcome } from "../proof/receipt.ts";
+import type { FinishReason, Model, Purpose, Usage } from "./model.ts";
+import type { NoticeCode } from "./notice.ts";
+import type { Turn } from "./turn.ts";
+
+/** Everything that a turn needs of the world. */
+export type Cell = {
+  id: string;
+  tier: Tier;
+  region: string | null;
+  /** Null: the policy's lowest label. */
+  clearance: string | null;
+  policy(): Policy;
+  /** In order of preference. */
+  catalog: ReadonlyMap<string, CatalogEntry>;
+  journal: Journal;
+  observer: TurnObserver;
+  nowMs(): number;
+  /** Unique, and sorting by time, so that the log's index grows at its end. */
+  newId(): string;
+  /** SHA-256 over a fresh random salt and then the content; both in hex. */
+  saltedDigest(content: string | Uint8Array): SaltedDigest;
+};
+
+export type SaltedDigest = { salt: string; sha256: string };
+
+export type CatalogEntry = { facts: ModelFacts; runtime: string; digest: string | null; model: Model };
+
+/** What a turn's tokens count towards. An absent value is the empty string. */
+export type Account = {
+  organization: string;
+  workspace: string;
+  user: string;
+  agent: string;
+  session: string;
+  model: string;
+};
+
+export type JournalEntry = {
+  id: string;
+  atMs: number;
+  principal: string;
+  outcome: Outcome;
+  /** The receipt, as the text that is hashed. */
+  statement: string;
+  /** Kept apart from the receipt, so that erasing them leaves the log whole. */
+  salts: string;
+  account: Account;
+  usage: Usage;
+};
+
+/** Each call resolves once it is durable, and throws a `Fault` if it is not. */
+export interface Journal {
+  /** Holds the receipt that becomes a leaf if this process dies before `close`. A second call replaces the first. */
+  open(entry: JournalEntry): Promise<void>;
+  close(entry: JournalEntry): Promise<void>;
+  /** Forgets an open turn that reached no model. */
+  discard(id: string): Promise<void>;
+  /** Keeps trying to close an open turn that `close` could not. */
+  closeLater(entry: JournalEntry): void;
+}
+
+export interface TurnObserver {
+  roundTrip(turn: Turn, call: { purpose: Purpose; candidate: Candidate; runtime: string }): RoundTripObserver;
+  ended(turn: Turn, outcome: Outcome, code: NoticeCode | null): void;
+  /** A bug: an error that was not a `Fault`. */
+  unexpected(error: unknown): void;
+}
+
+export interface RoundTripObserver {
+  firstOutput(): void;
+  ended(result: { usage: Usage; finish?: FinishReason | undefined; error?: string | undefined }): void;
+}

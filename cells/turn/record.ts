@@ -1,0 +1,110 @@
+import { rulesVersion } from "../policy/route.ts";
+import { type Outcome, type Receipt, receiptType, statementType } from "../proof/receipt.ts";
+import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "./notice.ts";
+import type { JournalEntry } from "./ports.ts";
+import type { Turn } from "./turn.ts";
+
+/** Puts the turn on disk as it would stand if the cell died now. */
+export async function openRecord(turn: Turn): Promise<void> {
+  await turn.cell.journal.open(entryOf(turn, "crashed", null));
+  turn.record = "open";
+}
+
+/** Writes the receipt. If that fails the turn has failed, whatever the model said, and this throws why. */
+export async function closeRecord(turn: Turn, outcome: Outcome, code: NoticeCode | null = null): Promise<void> {
+  const { journal, observer } = turn.cell;
+  const wasOpen = turn.record === "open";
+  try {
+    await journal.close(entryOf(turn, outcome, code));
+  } catch (error) {
+    if (wasOpen) journal.closeLater(entryOf(turn, "failed", "internal"));
+    turn.record = "lost";
+    observer.ended(turn, "failed", "internal");
+    throw error;
+  }
+  turn.record = "closed";
+  observer.ended(turn, outcome, code);
+}
+
+/** Ends a turn that did not complete, and returns what its caller is told. It never throws. */
+export async function recordFailure(turn: Turn, error: unknown): Promise<Notice> {
+  const { signal } = turn.caller;
+  // The cell cuts a turn short with a fault as the reason; any other abort is the caller leaving.
+  const cause: unknown = signal.aborted ? signal.reason : error;
+  const left = signal.aborted && !(cause instanceof Fault);
+  const told = noticeOf(cause);
+  if (!left && !(cause instanceof Fault)) turn.cell.observer.unexpected(cause);
+  try {
+    if (turn.record === "closed" || turn.record === "lost") return told;
+    if (left) await closeRecord(turn, "aborted");
+    else if (noticeKinds[told.code].countedOnly && reachedNoModel(turn)) await countOnly(turn, told.code);
+    else
+      await closeRecord(
+        turn,
+        turn.record === "open" && noticeKinds[told.code].status >= 500 ? "failed" : refusedOrFailed(told),
+        told.code,
+      );
+    return told;
+  } catch (unrecorded) {
+    return noticeOf(unrecorded);
+  }
+}
+
+function refusedOrFailed({ code }: Notice): Outcome {
+  return code === "internal" ? "failed" : "refused";
+}
+
+function reachedNoModel({ decisions }: Turn): boolean {
+  return decisions.every(
+    (each) => each.kind !== "route" || each.attempts.every(({ result }) => result === "overloaded"),
+  );
+}
+
+async function countOnly(turn: Turn, code: NoticeCode): Promise<void> {
+  if (turn.record === "open") await turn.cell.journal.discard(turn.id);
+  turn.record = "lost";
+  turn.cell.observer.ended(turn, "refused", code);
+}
+
+function entryOf(turn: Turn, outcome: Outcome, notice: NoticeCode | null): JournalEntry {
+  const { id, cell, caller, policy, output, usage } = turn;
+  const { principal, agent = "", session = "" } = caller;
+  const organization = policy.workspaces.get(principal.workspace)?.organization ?? null;
+  const input = turn.input ?? cell.saltedDigest("");
+  const subject = [{ name: "input", digest: { sha256: input.sha256 } }];
+  if (output) subject.push({ name: "output", digest: { sha256: output.sha256 } });
+  const receipt: Receipt = {
+    _type: statementType,
+    subject,
+    predicateType: receiptType,
+    predicate: {
+      id,
+      cell: cell.id,
+      rules: rulesVersion,
+      policyDigest: policy.digest,
+      organization,
+      workspace: principal.workspace,
+      principal: principal.id,
+      key: caller.key,
+      via: caller.via,
+      startedAtMs: turn.startedAtMs,
+      endedAtMs: outcome === "crashed" ? null : cell.nowMs(),
+      labelSources: turn.labelSources,
+      decisions: turn.decisions,
+      outcome,
+      notice,
+      usage,
+    },
+  };
+  const { workspace, user } = principal;
+  return {
+    id,
+    atMs: turn.startedAtMs,
+    principal: principal.id,
+    outcome,
+    statement: JSON.stringify(receipt),
+    salts: output ? `${input.salt} ${output.salt}` : input.salt,
+    account: { organization: organization ?? "", workspace, user, agent, session, model: turn.candidate?.model ?? "" },
+    usage,
+  };
+}

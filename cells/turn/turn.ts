@@ -1,0 +1,60 @@
+import type { Candidate } from "../policy/facts.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Decision, LabelSource } from "../proof/receipt.ts";
+import type { Usage } from "./model.ts";
+import type { Cell, SaltedDigest } from "./ports.ts";
+
+/** The asker inside one workspace. `id` is opaque, and is all that a receipt says of the person. */
+export type Principal = { id: string; user: string; workspace: string };
+
+/** What a way in knows before it reads the request. */
+export type Caller = {
+  principal: Principal;
+  /** The id of the API key; null on the cell's own command line. */
+  key: string | null;
+  via: string;
+  signal: AbortSignal;
+  declaredLabel?: string | undefined;
+  agent?: string | undefined;
+  session?: string | undefined;
+  traceparent?: string | undefined;
+};
+
+/** One request on its way to a receipt. */
+export type Turn = {
+  readonly id: string;
+  readonly cell: Cell;
+  readonly caller: Caller;
+  readonly startedAtMs: number;
+  /** The policy of the latest decision. */
+  policy: Policy;
+  /** It only rises; `labelSources` says each time why. */
+  label: string;
+  readonly labelSources: LabelSource[];
+  readonly decisions: Decision[];
+  input: SaltedDigest | undefined;
+  output: SaltedDigest | undefined;
+  /** The model that was tried last. */
+  candidate: Candidate | undefined;
+  readonly usage: Usage;
+  record: "none" | "open" | "closed" | "lost";
+};
+
+export function beginTurn(cell: Cell, caller: Caller): Turn {
+  const policy = cell.policy();
+  return {
+    id: `${cell.id}.${cell.newId()}`,
+    cell,
+    caller,
+    startedAtMs: cell.nowMs(),
+    policy,
+    label: policy.lowestLabel,
+    labelSources: [],
+    decisions: [],
+    input: undefined,
+    output: undefined,
+    candidate: undefined,
+    usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
+    record: "none",
+  };
+}
