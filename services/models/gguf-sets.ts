@@ -3,14 +3,13 @@ import { parseGgufShardFilename } from "@huggingface/gguf";
 /** The files of one model, in loading order. */
 export type GgufSet = [first: string, ...rest: string[]];
 
-/** The first file of each model among `paths`. Projectors and importance matrices are GGUF files, but not models. */
+/** Image projectors, importance matrices and the `._` files that macOS leaves on removable disks. */
+const notModels = [/mmproj[^/]*$/i, /(^|\/)imatrix[^/]*$/i, /\.imatrix\.gguf$/i, /(^|\/)\._/];
+
+/** The first file of each model among `paths`. */
 export function firstFiles(paths: string[]): string[] {
-  const firsts = paths
-    .filter(
-      (path) => /\.gguf$/i.test(path) && !/(^|[/._-])mmproj|(^|[/.])imatrix\.gguf$|(^|\/)imatrix|(^|\/)\._/i.test(path),
-    )
-    .map((path) => shardPath(path, 1));
-  return [...new Set(firsts)].sort();
+  const members = paths.filter((path) => /\.gguf$/i.test(path) && !notModels.some((pattern) => pattern.test(path)));
+  return [...new Set(members.map((path) => shardPath(path, 1)))].sort();
 }
 
 /** Every file of the model that `member` belongs to. Throws if one is not among `paths`. */

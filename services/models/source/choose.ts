@@ -23,7 +23,7 @@ export function choose(source: Pick<Source, "label" | "sizes">, wanted: string |
   const convertible = source.sizes.has("model.safetensors") || source.sizes.has("model.safetensors.index.json");
   if (convertible && (quantization || !wanted)) return { kind: "convert", quantization };
 
-  const offers = [...models.map((path) => labelOf(path) ?? path), ...(convertible ? quantizations : [])];
+  const offers = [...models.map((path) => parseGGUFQuantLabel(path) ?? path), ...(convertible ? quantizations : [])];
   if (offers.length === 0) throw new Error(`${source.label} holds neither a GGUF model nor model.safetensors.`);
   throw new Error(
     `${source.label} has no ${wanted ?? "usual quantisation"}. Name one after a colon: ${listed(offers)}.`,
@@ -35,12 +35,9 @@ function matching(models: string[], paths: string[], wanted: string | undefined)
     return paths.includes(wanted) ? [wanted] : paths.filter((path) => posix.basename(path) === wanted);
   }
   if (!wanted && models.length === 1) return models;
-  const label = wanted?.toUpperCase() ?? preferred.find((name) => models.some((path) => labelOf(path) === name));
-  return label ? models.filter((path) => labelOf(path) === label) : [];
-}
-
-function labelOf(path: string): string | undefined {
-  return parseGGUFQuantLabel(path);
+  const label =
+    wanted?.toUpperCase() ?? preferred.find((name) => models.some((path) => parseGGUFQuantLabel(path) === name));
+  return label ? models.filter((path) => parseGGUFQuantLabel(path) === label) : [];
 }
 
 /** Some publishers offer the same model both whole and split. */
