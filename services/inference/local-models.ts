@@ -1,0 +1,67 @@
+import type { Clock } from "../../cells/actor/clock.ts";
+import type { Model } from "../../cells/turn/model.ts";
+import { Fault, notice } from "../../cells/turn/notice.ts";
+import { LocalModel, type ModelStatus } from "./local-model.ts";
+import { allowanceBytes, MemoryBudget, megabyte } from "./memory-budget.ts";
+import { defaultMemoryBudgetBytes, usableCores } from "./resources.ts";
+import type { InferenceObserver, InferenceSettings, LocalModelSettings } from "./settings.ts";
+
+/** Beyond this, `setTimeout` fires at once. */
+const maxDelayMs = 2 ** 31 - 1;
+
+const clock: Clock = {
+  nowMs: (): number => performance.now(),
+  after(delayMs: number, act: () => void): () => void {
+    const timer = setTimeout(act, Math.min(delayMs, maxDelayMs));
+    return () => clearTimeout(timer);
+  },
+};
+
+/** The models that run inside this cell. Each loads when it is first called, into a process of its own. */
+export class LocalModels {
+  readonly #models = new Map<string, LocalModel>();
+
+  constructor(settings: InferenceSettings, models: LocalModelSettings[], observer: InferenceObserver) {
+    const { memoryBudgetMb } = settings;
+    const totalBytes =
+      memoryBudgetMb === undefined ? defaultMemoryBudgetBytes() : Math.floor(memoryBudgetMb * megabyte);
+    const bundles = models.map(({ bundle }) => bundle);
+    const shared = {
+      clock,
+      observer,
+      budget: new MemoryBudget(totalBytes, clock),
+      threads: settings.threads ?? usableCores(),
+      exactThreads: settings.threads !== undefined,
+      idleMs: settings.idleUnloadSeconds * 1000,
+      maxQueued: settings.maxQueued,
+    };
+    for (const model of models) {
+      const allowance = allowanceBytes(model.bundle, bundles, totalBytes);
+      this.#models.set(model.name, new LocalModel({ ...shared, settings: model, allowanceBytes: allowance }));
+    }
+  }
+
+  model(name: string): Model {
+    return this.#named(name);
+  }
+
+  /** Resolves once the model can answer, or throws the `Fault` that a call would get. */
+  async load(name: string): Promise<void> {
+    await this.#named(name).load();
+  }
+
+  status(): ModelStatus[] {
+    return [...this.#models.values()].map((model) => model.status());
+  }
+
+  /** Ends every process. Calls that still run or wait get `model_unavailable`, so drain first. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#models.values()].map((model) => model.close()));
+  }
+
+  #named(name: string): LocalModel {
+    const model = this.#models.get(name);
+    if (!model) throw new Fault(notice("model_not_found", `This cell has no local model named ${name}.`));
+    return model;
+  }
+}

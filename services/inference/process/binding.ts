@@ -1,0 +1,131 @@
+/**
+ * The only use of node-llama-cpp's native binding, whose version is pinned exactly.
+ *
+ * Its public API orders a batch by arrival, where llama.cpp shares a pass over the weights only among ascending,
+ * adjacent sequences. It also shifts a full context silently, and ignores a bias on the tokens that end an answer.
+ */
+import type { LlamaContext, LlamaModel } from "node-llama-cpp";
+
+export type SamplerConfig = {
+  temperature: number;
+  seed: number;
+  topK?: number;
+  topP?: number;
+  minP?: number;
+  repeatPenaltyTokens?: Uint32Array;
+  repeatPenaltyMaxTokens?: number;
+  repeatPenaltyPresencePenalty?: number;
+  repeatPenaltyFrequencyPenalty?: number;
+  tokenBiasKeys?: Uint32Array;
+  tokenBiasValues?: Float32Array;
+};
+
+type AddonSampler = {
+  applyConfig(config: SamplerConfig & { grammarEvaluationState?: object }): void;
+  dispose(): void;
+};
+
+type AddonContext = {
+  initBatch(tokens: number): void;
+  addToBatch(sequence: number, position: number, tokens: Uint32Array, logitIndexes: Uint32Array): Uint32Array;
+  decodeBatch(): Promise<void>;
+  sampleToken(row: number, sampler: AddonSampler): Promise<number>;
+  disposeSequence(sequence: number): void;
+  removeTokenCellsFromSequence(sequence: number, from: number, to: number): boolean;
+  getSequenceKvCacheMinPosition(sequence: number): number;
+  copySequenceStateFromOtherSequence(target: number, source: number): Promise<number>;
+};
+
+type AddonModel = { isEogToken(token: number): boolean };
+
+type Addon = {
+  AddonSampler: new (model: AddonModel) => AddonSampler;
+  AddonGrammar: new (gbnf: string) => object;
+  AddonGrammarEvaluationState: new (model: AddonModel, grammar: object) => object;
+};
+
+/** Tokens for one sequence, of which the last `outputs` get logits. */
+export type Run = { sequence: number; position: number; tokens: number[]; outputs: number };
+
+export interface Sampler {
+  /** Takes a row of the latest batch. Resolves with -1 when no token is allowed. */
+  sample(row: number): Promise<number>;
+  /** `generated` is every token sampled so far, which the penalties count. Throws if `gbnf` does not parse. */
+  constrain(gbnf: string | null, generated: number[]): void;
+  dispose(): void;
+}
+
+export class NativeContext {
+  /** Whether any number of tokens can be taken back. A sliding window or a recurrent state forgets. */
+  readonly rewinds: boolean;
+  /** Kept, since the library frees a context that is collected. */
+  readonly #owner: LlamaContext;
+  readonly #context: AddonContext;
+  readonly #model: AddonModel;
+  readonly #addon: Addon;
+  readonly #recurrent: boolean;
+
+  constructor(context: LlamaContext) {
+    const { isRecurrent, isHybrid, swaSize } = context.model.fileInsights;
+    this.#owner = context;
+    this.#context = (context as unknown as { _ctx: AddonContext })._ctx;
+    this.#model = (context.model as LlamaModel & { _model: AddonModel })._model;
+    this.#addon = (context.model.llama as unknown as { _bindings: Addon })._bindings;
+    this.#recurrent = isRecurrent || isHybrid;
+    this.rewinds = !this.#recurrent && swaSize === undefined;
+  }
+
+  /** Evaluates one batch, and resolves with each run's rows of logits. Nothing else may touch the context meanwhile. */
+  async evaluate(runs: Run[]): Promise<Uint32Array[]> {
+    this.#context.initBatch(runs.reduce((sum, run) => sum + run.tokens.length, 0));
+    const rows = runs.map(({ sequence, position, tokens, outputs }) => {
+      const wanted = Uint32Array.from({ length: outputs }, (_, index) => tokens.length - outputs + index);
+      return this.#context.addToBatch(sequence, position, Uint32Array.from(tokens), wanted);
+    });
+    await this.#context.decodeBatch();
+    return rows;
+  }
+
+  /** Whether a sequence that holds more than `tokens` could go on from there. */
+  canRewind(sequence: number, tokens: number): boolean {
+    if (this.#recurrent) return false;
+    const window = this.#owner.model.fileInsights.swaSize ?? tokens;
+    return this.#context.getSequenceKvCacheMinPosition(sequence) <= Math.max(0, tokens - window);
+  }
+
+  /** False if it could not; the sequence is then empty. */
+  rewind(sequence: number, tokens: number): boolean {
+    if (tokens > 0 && this.#context.removeTokenCellsFromSequence(sequence, tokens, -1)) return true;
+    this.#context.disposeSequence(sequence);
+    return tokens === 0;
+  }
+
+  async copy(source: number, target: number): Promise<void> {
+    this.#context.disposeSequence(target);
+    await this.#context.copySequenceStateFromOtherSequence(target, source);
+  }
+
+  /** llama.cpp's own list. The library adds the end-of-turn token, which Harmony uses inside an answer. */
+  endsAnswer(token: number): boolean {
+    return this.#model.isEogToken(token);
+  }
+
+  sampler(config: SamplerConfig): Sampler {
+    const { AddonSampler, AddonGrammar, AddonGrammarEvaluationState } = this.#addon;
+    const sampler = new AddonSampler(this.#model);
+    sampler.applyConfig(config);
+    return {
+      sample: (row: number): Promise<number> => this.#context.sampleToken(row, sampler),
+      // An unchanged seed keeps its place in its stream.
+      constrain: (gbnf: string | null, generated: number[]): void =>
+        sampler.applyConfig({
+          ...config,
+          ...(config.repeatPenaltyTokens && { repeatPenaltyTokens: Uint32Array.from(generated) }),
+          ...(gbnf !== null && {
+            grammarEvaluationState: new AddonGrammarEvaluationState(this.#model, new AddonGrammar(gbnf)),
+          }),
+        }),
+      dispose: (): void => sampler.dispose(),
+    };
+  }
+}

@@ -1,0 +1,154 @@
+import { setImmediate } from "node:timers/promises";
+import type { ChatRequest } from "../../../cells/turn/model.ts";
+import { Fault, notice } from "../../../cells/turn/notice.ts";
+import type { CellFrame, ChatCall } from "../../../proto/cloister/inference/v1/inference_pb.ts";
+import { unreadable } from "../../wire/enum-codec.ts";
+import { decodeChatRequest } from "../../wire/request.ts";
+import { promptTooLong } from "../length.ts";
+import type { Completion } from "../prompt/completion.ts";
+import type { Engine } from "./engine.ts";
+import { Generation, type Job, type Runtime } from "./generation.ts";
+import type { Outbox } from "./outbox.ts";
+import { overlap } from "./prefix.ts";
+import { type SamplingDefaults, samplerConfig } from "./sampling.ts";
+import type { Sequences } from "./sequences.ts";
+
+type Options = Runtime & {
+  prompter: { begin(request: ChatRequest): Completion };
+  sequences: Sequences;
+  defaults: SamplingDefaults;
+  batchTokens: number;
+  outbox: Outbox;
+};
+
+/** Continuous batching: each step evaluates one batch, with a part for every running answer, and samples from it. */
+export class ChatEngine implements Engine {
+  readonly #options: Options;
+  /** Calls that are neither cancelled nor ended. The cell's queue bounds them. */
+  readonly #live = new Set<number>();
+  readonly #ready = new Map<number, Job>();
+  readonly #running = new Map<number, Generation>();
+  #unsent = false;
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  get busy(): boolean {
+    return this.#unsent || this.#live.size + this.#ready.size + this.#running.size > 0;
+  }
+
+  accept(frame: CellFrame["kind"]): void {
+    if (frame.case !== "chat") unreadable("call");
+    const { call } = frame.value;
+    this.#live.add(call);
+    this.#prepare(frame.value).then(
+      (job) => (this.#live.has(call) ? this.#ready.set(call, job) : job.sampler.dispose()),
+      (error) => this.#fail(call, error),
+    );
+  }
+
+  cancel(call: number): void {
+    this.#live.delete(call);
+  }
+
+  async step(flush: () => void): Promise<void> {
+    this.#retire();
+    await this.#admit();
+    // A refusal, or the news that a turn has begun, should not wait for a long prompt.
+    if (this.#unsent) flush();
+    this.#unsent = false;
+    if (this.#running.size === 0) return setImmediate();
+
+    await this.#options.sequences.compact();
+    const running = [...this.#running].sort(([, a], [, b]) => a.sequence.id - b.sequence.id);
+    // Runs of unequal length take a pass each, which costs a batch more than a draft can save.
+    const guess = running.length === 1 && this.#options.context.rewinds;
+    const share = this.#promptShare();
+    const rows = await this.#options.context.evaluate(running.map(([, each]) => each.nextRun(share, guess)));
+    await Promise.all(running.map(([call, each], place) => this.#advance(call, each, rows[place])));
+    for (const [, each] of running) each.settle();
+    flush();
+  }
+
+  async #prepare({ workspace, principal, request: encoded }: ChatCall): Promise<Job> {
+    const { context, prompter, tokenizer, vocabulary, defaults, contextTokens } = this.#options;
+    const request = decodeChatRequest(encoded ?? unreadable("request"));
+    const config = samplerConfig(request.sampling, { defaults, vocabularySize: vocabulary.size, contextTokens });
+    const completion = prompter.begin(request);
+    if (await tokenizer.exceeds(completion.prompt, contextTokens)) throw promptTooLong(contextTokens);
+    const tokens = tokenizer.prompt(completion.prompt);
+    if (tokens.length >= contextTokens) throw promptTooLong(contextTokens, tokens.length);
+    if (tokens.length === 0) throw new Fault(notice("invalid_request", "The prompt is empty.", { param: "messages" }));
+    const shared = tokenizer.prompt(completion.prompt.slice(0, completion.sharedSegments));
+    const { seed, maxTokens = contextTokens } = request.sampling;
+    // A seed promises the same answer whatever came before, so it needs the same tokens.
+    const prompt = {
+      workspace,
+      principal,
+      tokens,
+      sharedTokens: overlap(shared, tokens).held,
+      exact: seed !== undefined,
+    };
+    const sampler = context.sampler(config);
+    try {
+      if (completion.grammar !== undefined) sampler.constrain(completion.grammar, []);
+    } catch {
+      sampler.dispose();
+      const param = request.format.type === "text" ? "tools" : "response_format";
+      throw new Fault(notice("invalid_request", `The schema in ${param} is too intricate for a grammar.`, { param }));
+    }
+    return { prompt, completion, sampler, maxTokens };
+  }
+
+  #retire(): void {
+    for (const [call, job] of this.#ready) {
+      if (this.#live.has(call)) continue;
+      job.sampler.dispose();
+      this.#ready.delete(call);
+    }
+    for (const [call, generation] of this.#running) {
+      if (this.#live.has(call)) continue;
+      generation.dispose();
+      this.#options.sequences.release(generation.sequence);
+      this.#running.delete(call);
+    }
+  }
+
+  async #admit(): Promise<void> {
+    for (const [call, job] of this.#ready) {
+      const claimed = await this.#options.sequences.claim(job.prompt);
+      if (!claimed) return;
+      const generation = new Generation(this.#options, job, claimed);
+      this.#ready.delete(call);
+      this.#running.set(call, generation);
+      this.#options.outbox.events(call, [generation.usage]);
+      this.#unsent = true;
+    }
+  }
+
+  /** Prompts divide a batch equally, and only half of one while answers are being written, so that those flow. */
+  #promptShare(): number {
+    const prompts = [...this.#running.values()].filter((each) => each.pendingTokens > 1).length;
+    const answers = this.#running.size - prompts;
+    const { batchTokens } = this.#options;
+    if (prompts === 0) return batchTokens;
+    return Math.max(1, Math.floor(Math.min(batchTokens - answers, batchTokens / (answers > 0 ? 2 : 1)) / prompts));
+  }
+
+  async #advance(call: number, generation: Generation, rows: Uint32Array | undefined): Promise<void> {
+    if (!rows?.length || !this.#live.has(call)) return;
+    try {
+      this.#options.outbox.events(call, await generation.advance(rows));
+      if (generation.finished) this.#live.delete(call);
+    } catch (error) {
+      this.#fail(call, error);
+    }
+  }
+
+  #fail(call: number, error: unknown): void {
+    if (!this.#live.delete(call)) return;
+    this.#options.outbox.failure(call, error);
+    this.#unsent = true;
+  }
+}
