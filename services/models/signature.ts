@@ -33,7 +33,16 @@ const innerPath = z
 
 const envelopeSchema = z.object({
   mediaType: z.literal(mediaType),
-  verificationMaterial: z.object({ publicKey: z.object({ hint: z.string().nullish() }) }),
+  // No signature covers this part, so an unknown key in it is refused as the damage that it is.
+  verificationMaterial: z.strictObject({
+    publicKey: z.strictObject({
+      hint: z.string().nullish(),
+      rawBytes: z.string().optional(),
+      keyDetails: z.string().optional(),
+    }),
+    tlogEntries: z.array(z.unknown()).optional(),
+    timestampVerificationData: z.unknown().optional(),
+  }),
   dsseEnvelope: z.object({
     payload: z.base64(),
     payloadType: z.literal(payloadType),

@@ -1,5 +1,4 @@
 // ggml's reference quantisers. Every step is rounded to 32 bits as C does it, so the bytes come out the same.
-import { setFloat16 } from "@petamoriken/float16";
 
 export const quantizations = ["Q4_0", "Q8_0"] as const;
 export type Quantization = (typeof quantizations)[number];
@@ -63,6 +62,22 @@ function extreme(values: Float32Array, first: number): number {
 /** Stores a block's scale and returns its inverse. */
 function putScale(scale: number, out: DataView, at: number): number {
   if (!(abs(scale) <= maxFloat16)) throw new RangeError("a weight is too large, or not a number");
-  setFloat16(out, at, scale, true);
+  out.setUint16(at, float16Bits(scale), true);
   return scale === 0 ? 0 : fround(1 / scale);
+}
+
+const float = new Float32Array(1);
+const floatBits = new Int32Array(float.buffer);
+
+/** The nearest half-precision number, ties to even. A library's general one took longer than all the rest. */
+export function float16Bits(value: number): number {
+  float[0] = value;
+  const sign = ((floatBits[0] as number) >>> 16) & 0x8000;
+  if (abs(value) < 2 ** -14) {
+    // The last bit of 0.5 is worth 2^-24, as in a subnormal half, so this addition does the rounding.
+    float[0] = abs(value) + 0.5;
+    return sign | ((floatBits[0] as number) & 0x7ff);
+  }
+  const rebased = ((floatBits[0] as number) & 0x7fffffff) - ((127 - 15) << 23);
+  return sign | ((rebased + 0xfff + ((rebased >> 13) & 1)) >> 13);
 }
