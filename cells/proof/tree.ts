@@ -69,7 +69,7 @@ export function rootFromProof(
   const path = inclusionPath(leaf.index, size);
   if (leaf.index >= size || path.length !== proof.length) return undefined;
   return proof.reduce((hash, sibling, step) => {
-    const { level, index } = path[step]?.[0] as NodeId;
+    const { level, index } = (path[step] as NodeId[])[0] as NodeId;
     return index * 2 ** level < leaf.index ? nodeHash(sha256, sibling, hash) : nodeHash(sha256, hash, sibling);
   }, leaf.hash);
 }

@@ -1,7 +1,7 @@
 import type { Candidate } from "../policy/facts.ts";
 import { Answer } from "./answer.ts";
 import { contentsOf } from "./contents.ts";
-import { decideRoute } from "./guards.ts";
+import { decideRoute, type Routed } from "./guards.ts";
 import type { Part } from "./message.ts";
 import type { ChatRequest, FinishReason, ModelEvent, Usage } from "./model.ts";
 import { Fault, type Notice, notice } from "./notice.ts";
@@ -21,10 +21,7 @@ export type Ending = {
 
 export type TurnEvent = ({ type: "start" } & Candidate) | Delta | Ending | { type: "notice"; notice: Notice };
 
-/**
- * Runs a chat turn for any way in. The last event is `end` or `notice`, and comes once the receipt is on disk. To stop
- * early, abort the caller's signal and read on to that event.
- */
+/** Runs a chat turn for any way in. The last event is `end` or `notice`, and comes once the receipt is on disk. */
 export async function* runChat(turn: Turn, model: string, request: ChatRequest): AsyncGenerator<TurnEvent[]> {
   const answer = new Answer();
   let last: TurnEvent[];
@@ -39,6 +36,9 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
     await closeRecord(turn, "completed");
   } catch (error) {
     last = [{ type: "notice", notice: await recordFailure(turn, error) }];
+  } finally {
+    // Still open only if the reader stopped iterating.
+    if (turn.record === "open") await closeRecord(turn, "aborted");
   }
   yield last;
 }
@@ -46,7 +46,7 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
 /** Streams one round-trip. The batch that ends it is returned and not yielded, since it must wait for the receipt. */
 async function* reason(
   turn: Turn,
-  routed: ReturnType<typeof decideRoute>,
+  routed: Routed,
   request: ChatRequest,
   answer: Answer,
 ): AsyncGenerator<TurnEvent[], TurnEvent[]> {
@@ -76,6 +76,7 @@ async function* reason(
     trip.failed(error);
     throw error;
   } finally {
+    trip.abandon();
     await output.stream.return?.();
   }
 }

@@ -38,20 +38,15 @@ export async function recordFailure(turn: Turn, error: unknown): Promise<Notice>
     if (turn.record === "closed" || turn.record === "lost") return told;
     if (left) await closeRecord(turn, "aborted");
     else if (noticeKinds[told.code].countedOnly && reachedNoModel(turn)) await countOnly(turn, told.code);
-    else
-      await closeRecord(
-        turn,
-        turn.record === "open" && noticeKinds[told.code].status >= 500 ? "failed" : refusedOrFailed(told),
-        told.code,
-      );
+    else await closeRecord(turn, outcomeOf(turn, told), told.code);
     return told;
   } catch (unrecorded) {
     return noticeOf(unrecorded);
   }
 }
 
-function refusedOrFailed({ code }: Notice): Outcome {
-  return code === "internal" ? "failed" : "refused";
+function outcomeOf({ record }: Turn, { code }: Notice): Outcome {
+  return code === "internal" || (record === "open" && noticeKinds[code].status >= 500) ? "failed" : "refused";
 }
 
 function reachedNoModel({ decisions }: Turn): boolean {

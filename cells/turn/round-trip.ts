@@ -18,6 +18,7 @@ export class RoundTrip {
   usage: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
   readonly #turn: Turn;
   readonly #attempt: Attempt;
+  #ended = false;
 
   constructor(turn: Turn, purpose: Purpose, candidate: Candidate, attempt: Attempt) {
     const { model, runtime } = turn.cell.catalog.get(candidate.model) as CatalogEntry;
@@ -35,12 +36,20 @@ export class RoundTrip {
   }
 
   failed(error: unknown): void {
-    const { aborted } = this.call.signal;
-    if (!aborted) this.#attempt.result = noticeOf(error).code;
-    this.#end({ usage: this.usage, error: aborted ? "aborted" : this.#attempt.result });
+    if (!this.call.signal.aborted) {
+      this.#attempt.result = noticeOf(error).code;
+      this.#end({ usage: this.usage, error: this.#attempt.result });
+    }
+    this.abandon();
+  }
+
+  /** Counts the tokens so far, unless the round-trip has ended already. */
+  abandon(): void {
+    if (!this.#ended) this.#end({ usage: this.usage, error: "aborted" });
   }
 
   #end(result: Parameters<RoundTripObserver["ended"]>[0]): void {
+    this.#ended = true;
     const total = this.#turn.usage;
     total.inputTokens += this.usage.inputTokens;
     total.cachedTokens += this.usage.cachedTokens;

@@ -1,0 +1,53 @@
+import { UsageError } from "../config/usage-error.ts";
+import { tagShape } from "../gateway/turn-route.ts";
+import { idOfKey } from "../keys/api-keys.ts";
+import type { KeyListing } from "../store/keys.ts";
+import { withCell } from "./cell.ts";
+import { type CellOption, configOf } from "./home.ts";
+import { findMember, type Who } from "./members.ts";
+import { countOf } from "./numbers.ts";
+import { print, printJson, say } from "./output.ts";
+import { table } from "./table.ts";
+
+export async function create(
+  options: CellOption & Who & { agent?: string; days?: string; json?: true },
+): Promise<void> {
+  const { agent } = options;
+  const days = countOf("--days", options.days);
+  if (agent !== undefined && !tagShape.test(agent))
+    throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
+  await withCell(await configOf(options), async ({ get }) => {
+    const who = findMember((await get("policy")).current, options);
+    const key = await (await get("keys")).create({ ...who, agent, lifetimeMs: days && days * 86_400_000 });
+    if (options.json) printJson({ key, id: idOfKey(key), ...who });
+    else print(key);
+  });
+}
+
+export async function revoke(keyOrId: string, options: CellOption): Promise<void> {
+  const found = await withCell(await configOf(options), async ({ get }) => (await get("keys")).revoke(keyOrId.trim()));
+  if (!found) throw new Error("This cell has no such key. `cloister key list` shows their ids.");
+  say(`Revoked ${idOfKey(keyOrId.trim())}.`);
+}
+
+export async function list(options: CellOption & { json?: true }): Promise<void> {
+  const keys = await withCell(await configOf(options), async ({ get }) => (await get("store")).listKeys());
+  if (options.json) return printJson({ keys });
+  const rows = keys.map((key) => [
+    key.id,
+    key.workspace,
+    key.user,
+    key.agent ?? "",
+    dayOf(key.createdAtMs),
+    stateOf(key),
+  ]);
+  print(table([["ID", "WORKSPACE", "USER", "AGENT", "CREATED", "STATE"], ...rows]));
+}
+
+const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);
+
+function stateOf({ revokedAtMs, expiresAtMs }: KeyListing): string {
+  if (revokedAtMs !== null) return "revoked";
+  if (expiresAtMs === null) return "valid";
+  return expiresAtMs > Date.now() ? `valid until ${dayOf(expiresAtMs)}` : "expired";
+}

@@ -1,0 +1,33 @@
+import { closest } from "fastest-levenshtein";
+import type { Policy } from "../../cells/policy/policy.ts";
+import { UsageError } from "../config/usage-error.ts";
+
+export type Who = { user: string; workspace: string };
+
+/** Fills in what was left out: the first workspace that fits, and its first owner. */
+export function findMember(policy: Policy, wanted: { [Key in keyof Who]?: string | undefined }): Who {
+  const all = [...policy.workspaces.values()];
+  const workspaces = all.filter(({ id }) => id === (wanted.workspace ?? id));
+  if (wanted.workspace !== undefined && workspaces.length === 0) {
+    throw new UsageError(
+      `The policy has no workspace ${wanted.workspace}.${hint(
+        wanted.workspace,
+        all.map(({ id }) => id),
+      )}`,
+    );
+  }
+  for (const { id, members } of workspaces) {
+    for (const [user, { role }] of members) {
+      if (wanted.user === undefined ? role === "owner" : user === wanted.user) return { user, workspace: id };
+    }
+  }
+  const where = wanted.workspace ?? "any workspace";
+  if (wanted.user === undefined)
+    throw new UsageError(`The policy names no owner of ${where}. Say who asks with --user.`);
+  const users = workspaces.flatMap(({ members }) => [...members.keys()]);
+  throw new UsageError(`${wanted.user} is not a member of ${where}.${hint(wanted.user, users)}`);
+}
+
+function hint(written: string, known: string[]): string {
+  return known.length > 0 ? ` The nearest is ${closest(written, known)}.` : "";
+}

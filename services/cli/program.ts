@@ -1,0 +1,122 @@
+import { Command, Option } from "commander";
+import { version } from "../config/version.ts";
+import { dimensions } from "../store/usage-query.ts";
+import { defaultModels } from "./up/defaults.ts";
+
+/** Declares the commands. Each loads its code only when it runs, so that `--help` is quick. */
+export function createProgram(): Command {
+  const program = new Command("cloister")
+    .description("A governed AI fabric: local models, one door to vendors, and a signed receipt for every turn.")
+    .version(version)
+    .showSuggestionAfterError()
+    .exitOverride();
+  addRunning(program);
+  addConfig(program.command("config").description("Check or print a cell's configuration"));
+  addKeys(program.command("key").description("Make, list and revoke API keys"));
+  addModels(program.command("model").description("Get, sign and list model bundles"));
+  addProof(program);
+  return program;
+}
+
+function onCell(parent: Command, name: string, description: string): Command {
+  const config = new Option("--config <file>", "the cell's cell.yaml (default: the cell that `up` made)");
+  return parent.command(name).description(description).addOption(config.env("CLOISTER_CONFIG"));
+}
+
+const json = ["--json", "print JSON"] as const;
+const yes = ["--yes", "do not ask before replacing a bundle"] as const;
+
+function addRunning(program: Command): void {
+  program
+    .command("up")
+    .description("Write a sovereign cell if there is none, get its models, and serve")
+    .option("--dir <dir>", "the cell's folder (default: ~/.cloister)")
+    .option("--model <ref>", `the chat model (first run: ${defaultModels.chat})`)
+    .option("--embedder <ref>", `the embedding model, or none (first run: ${defaultModels.embedder})`)
+    .option("--listen <host:port>", "the API's address (first run: 127.0.0.1:8080)")
+    .action(async (options) => (await import("./up/up.ts")).up(options));
+  onCell(program, "serve", "Run a cell").action(async (options) => (await import("./serve.ts")).serve(options));
+  onCell(program, "chat", "Ask once, or talk; text on standard input is added to the prompt")
+    .argument("[prompt...]")
+    .option("--model <name>", "a configured name", "auto")
+    .option("--user <user>", "who asks (default: the workspace's first owner)")
+    .option("--workspace <id>", "where (default: the first that has the user)")
+    .option("--label <label>", "raise the turn's label")
+    .option("--system <text>", "a system prompt")
+    .option("--max-tokens <count>", "the longest answer")
+    .option("--url <url>", "ask a remote cell, with the key in CLOISTER_KEY")
+    .option(...json)
+    .action(async (words, options) => (await import("./chat/chat.ts")).chat(words.join(" "), options));
+  onCell(program, "usage", "Print tokens and turns")
+    .addOption(new Option("--by <dimension>", "what each row is").choices(dimensions).default("workspace"))
+    .option("--workspace <id>", "only this workspace")
+    .option("--user <user>", "only this user")
+    .option("--from <day>", "the first UTC day, as YYYY-MM-DD")
+    .option("--to <day>", "the last UTC day")
+    .option(...json)
+    .action(async (options) => (await import("./usage.ts")).usage(options));
+}
+
+function addConfig(config: Command): void {
+  onCell(config, "check", "Validate cell.yaml, the policy, and the files that they name")
+    .option(...json)
+    .action(async (options) => (await import("./config.ts")).check(options));
+  onCell(config, "show", "Print the effective configuration, without secrets")
+    .option(...json)
+    .action(async (options) => (await import("./config.ts")).show(options));
+}
+
+function addKeys(key: Command): void {
+  onCell(key, "create", "Print a new key for one user in one workspace")
+    .requiredOption("--user <user>", "a member of the workspace")
+    .requiredOption("--workspace <id>", "the workspace")
+    .option("--agent <name>", "count its tokens under this agent")
+    .option("--days <count>", "let it expire")
+    .option(...json)
+    .action(async (options) => (await import("./key.ts")).create(options));
+  onCell(key, "revoke", "Revoke a key for good")
+    .argument("<key>", "the key, or its id")
+    .action(async (keyOrId, options) => (await import("./key.ts")).revoke(keyOrId, options));
+  onCell(key, "list", "List keys by id")
+    .option(...json)
+    .action(async (options) => (await import("./key.ts")).list(options));
+}
+
+function addModels(model: Command): void {
+  const commands = (): Promise<typeof import("./model.ts")> => import("./model.ts");
+  const shelf = async (options: { config?: string }): ReturnType<typeof import("./cell.ts").shelfOf> =>
+    (await import("./cell.ts")).shelfOf(options);
+  onCell(model, "pull", "Download or copy a model, convert it if need be, and sign it with the cell's key")
+    .argument("<ref>", "hf:owner/repo[:quant], a GGUF file, or a safetensors folder")
+    .requiredOption("--name <name>", "the bundle's name")
+    .option(...yes)
+    .action(async (ref, options) => (await commands()).pull(ref, options, await shelf(options)));
+  onCell(model, "import", "Copy in a bundle that a trusted key signed")
+    .argument("<path>", "the bundle's folder")
+    .requiredOption("--name <name>", "the bundle's name")
+    .option(...yes)
+    .action(async (path, options) => (await commands()).importBundle(path, options, await shelf(options)));
+  onCell(model, "sign", "Sign a folder that holds a GGUF")
+    .argument("<path>", "the folder")
+    .option("--key <file>", "a PEM P-256 private key (default: the cell's)")
+    .action(async (path, options) => (await commands()).sign(path, options, () => shelf(options)));
+  onCell(model, "list", "List the cell's bundles")
+    .option(...json)
+    .action(async (options) => (await commands()).list(options, await shelf(options)));
+}
+
+function addProof(program: Command): void {
+  onCell(program, "receipt", "Print a receipt's verification bundle")
+    .argument("<id>")
+    .action(async (id, options) => (await import("./receipt.ts")).receipt(id, options));
+  onCell(program, "trust", "Print the cell's public keys").action(async (options) =>
+    (await import("./receipt.ts")).trust(options),
+  );
+  program
+    .command("verify")
+    .description("Check a bundle offline, and say what it proves")
+    .argument("<bundle>", "a file, or - for standard input")
+    .requiredOption("--trust <file>", "what GET /v1/trust returned")
+    .option(...json)
+    .action(async (bundle, options) => (await import("./verify.ts")).verify(bundle, options));
+}

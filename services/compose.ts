@@ -1,0 +1,113 @@
+import "reflect-metadata";
+import type { Logger } from "pino";
+import { container, instanceCachingFactory } from "tsyringe";
+import { compilePolicy } from "../cells/policy/policy.ts";
+import type { Trust } from "../cells/proof/bundle.ts";
+import type { Cell } from "../cells/turn/ports.ts";
+import { catalogOf, localModelSettings } from "./catalog.ts";
+import type { CellConfig } from "./config/cell-schema.ts";
+import { dataFolderOf } from "./config/data-folder.ts";
+import { LivePolicy } from "./config/live-policy.ts";
+import { loadPolicy } from "./config/load.ts";
+import { LocalModels } from "./inference/local-models.ts";
+import type { LocalModelSettings } from "./inference/settings.ts";
+import { ApiKeys } from "./keys/api-keys.ts";
+import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
+import type { Shelf } from "./models/shelf.ts";
+import { newId, saltedDigest } from "./store/ids.ts";
+import { GroupJournal } from "./store/journal.ts";
+import { becomeOwner, recoverCrashedTurns } from "./store/locks.ts";
+import { openStore, type Store } from "./store/store.ts";
+import { startExporting } from "./telemetry/export.ts";
+import { inferenceObserver } from "./telemetry/inference-observer.ts";
+import { createInstruments, type Instruments } from "./telemetry/instruments.ts";
+import { createLogger } from "./telemetry/logger.ts";
+import { type CellObserver, turnObserver } from "./telemetry/turn-observer.ts";
+
+type Parts = {
+  logger: Logger;
+  instruments: Instruments | undefined;
+  observer: CellObserver;
+  policy: LivePolicy;
+  store: Store;
+  journal: GroupJournal;
+  keys: ApiKeys;
+  shelf: Shelf;
+  trust: Trust;
+  modelSettings: LocalModelSettings[];
+  localModels: LocalModels;
+  cell: Cell;
+};
+
+/** A cell's parts, each made when it is first asked for, so that a small command starts little. */
+export type Composition = { get<Name extends keyof Parts>(name: Name): Promise<Parts[Name]>; close(): Promise<void> };
+
+export function compose(config: CellConfig): Composition {
+  const scope = container.createChildContainer();
+  const closers: (() => unknown)[] = [];
+  const get: Composition["get"] = (name) => scope.resolve(name);
+  const closing = <Part extends { close(): unknown }>(part: Part): Part => {
+    closers.push(() => part.close());
+    return part;
+  };
+  const { id, tier, region = null, clearance = null } = config.cell;
+  const folder = dataFolderOf(config);
+
+  const factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
+    logger: async () => createLogger(id, config.logLevel),
+    instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
+    observer: async () => turnObserver(await get("logger"), await get("instruments")),
+    policy: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
+    store: async () => closing(await openStore({ file: folder.store, cell: id, logKey: await loadLogKey(config) })),
+    keys: async () => new ApiKeys(await get("store")),
+    shelf: () => openShelf(config),
+    modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
+    async journal(): Promise<GroupJournal> {
+      const [store, logger] = [await get("store"), await get("logger")];
+      const owner = closing(becomeOwner(folder.locks));
+      const turns = await recoverCrashedTurns(store, folder.locks);
+      if (turns > 0) logger.warn({ turns }, "wrote receipts for turns that a crash cut off");
+      const journal = new GroupJournal(store, owner.id, ({ message }) =>
+        logger.error({ reason: message }, "cannot write the log"),
+      );
+      closers.push(() => journal.flushed());
+      return journal;
+    },
+    trust: async () => ({
+      logKeys: [await (await get("store")).verifierKey()],
+      modelKeys: (await get("shelf")).trusted.map((key) => key.export({ type: "spki", format: "pem" }) as string),
+    }),
+    async localModels(): Promise<LocalModels> {
+      const observer = inferenceObserver(await get("logger"), await get("instruments"));
+      return closing(new LocalModels(config.inference, await get("modelSettings"), observer));
+    },
+    async cell(): Promise<Cell> {
+      const policy = await get("policy");
+      const catalog = catalogOf(await get("modelSettings"), await get("localModels"));
+      const [journal, observer] = [await get("journal"), await get("observer")];
+      return {
+        id,
+        tier,
+        region,
+        clearance,
+        policy: () => policy.current,
+        catalog,
+        journal,
+        observer,
+        nowMs: Date.now,
+        newId,
+        saltedDigest,
+      };
+    },
+  };
+  for (const [name, make] of Object.entries(factories))
+    scope.register(name, { useFactory: instanceCachingFactory<unknown>(make) });
+
+  return {
+    get,
+    // tsyringe does not dispose of what a factory made.
+    async close(): Promise<void> {
+      for (const close of closers.splice(0).reverse()) await close();
+    },
+  };
+}

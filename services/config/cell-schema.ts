@@ -1,0 +1,90 @@
+import { z } from "zod";
+import { References } from "../../cells/policy/references.ts";
+import { anyCase, idSchema, labelSchema, regionSchema, tierSchema } from "../../cells/policy/words.ts";
+import { profileNames } from "../../cells/turn/profiles/names.ts";
+import { parseListen } from "./listen.ts";
+
+const path = z.string().min(1).max(4096);
+
+const cell = z.strictObject({
+  id: idSchema.describe("Names this cell in receipts. It cannot change once the cell has a log."),
+  region: regionSchema.optional().describe("Where the cell stands, as a path. Without one it satisfies no pin."),
+  clearance: labelSchema.optional().describe("The highest label that it may process. Default: the lowest label."),
+  tier: tierSchema.default("off").describe("`off` answers nothing, `sovereign` uses local models, `full` vendors too."),
+  dataDir: path.default("./data").describe("Holds the store, the signing keys and the model bundles."),
+});
+
+const http = z.strictObject({
+  listen: z
+    .string()
+    .refine((text) => parseListen(text) !== undefined, "must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080")
+    .default("127.0.0.1:8080")
+    .describe("HOST:PORT. Port 0 takes any free port."),
+  publicUrl: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe("The address that clients use, where a proxy stands in front."),
+  tls: z
+    .strictObject({
+      cert: path.describe("The PEM certificate, followed by its chain."),
+      key: path.describe("The PEM private key."),
+    })
+    .optional()
+    .describe("Serves HTTPS."),
+  maxBodyMb: z.int().min(1).max(64).default(16).describe("The largest request body."),
+  drainSeconds: z.number().min(0).max(3600).default(30).describe("How long running turns may go on after a stop."),
+});
+
+const model = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[A-Za-z0-9][\w.:/-]{0,127}$/, "must be up to 128 letters, digits and any of . _ : / -")
+    .refine((name) => !/^(auto$|council\/)/i.test(name), "is reserved")
+    .describe("What clients put in `model`."),
+  bundle: idSchema.describe("The name given to `cloister model pull` or `import`."),
+  device: anyCase(z.enum(["auto", "cpu", "gpu"]))
+    .optional()
+    .describe("Where it runs. Default: the GPU if there is one."),
+  contextTokens: z
+    .int()
+    .min(64)
+    .max(10_000_000)
+    .optional()
+    .describe("Prompt and answer together. Default: what it was trained for, as far as memory allows."),
+  sequences: z.int().min(1).max(256).optional().describe("Turns at once. Default: 8, or fewer where memory is short."),
+  profile: anyCase(z.enum(profileNames)).optional().describe("How it marks its thinking. Default: detected."),
+  preload: z.boolean().optional().describe("Loads it at start-up, and not on its first turn."),
+});
+
+const inference = z.strictObject({
+  threads: z.int().min(1).max(1024).optional().describe("CPU threads for a model. Default: the cores available."),
+  memoryBudgetMb: z.int().min(64).optional().describe("For all loaded models. Default: a share of the memory."),
+  idleUnloadSeconds: z.number().min(0).max(604_800).default(900).describe("Unloads an idle model; 0 never does."),
+  maxQueued: z.int().min(0).max(100_000).default(512).describe("Calls that may wait for one model."),
+});
+
+const document = z.strictObject({
+  cell: cell.describe("Who this cell is."),
+  http: http.prefault({}).describe("The API's listener."),
+  policy: path.default("./policy.yaml").describe("The policy file, reloaded when it changes."),
+  models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
+  inference: inference.prefault({}).describe("Local models' resources."),
+  trust: z
+    .strictObject({
+      modelKeys: z.array(path).max(100).default([]).describe("PEM P-256 public keys, beside the cell's own."),
+    })
+    .prefault({})
+    .describe("Whose model bundles may load."),
+  logLevel: anyCase(z.enum(["error", "warn", "info"]))
+    .default("info")
+    .describe("`info` logs a line for each turn."),
+});
+
+export type CellConfig = z.output<typeof document>;
+
+export const cellSchema = document.superRefine((config, context) => checkReferences(config, new References(context)));
+
+function checkReferences({ models }: CellConfig, check: References): void {
+  const names = models.map(({ name }) => name);
+  check.unique(names, (at) => ["models", at, "name"]);
+}

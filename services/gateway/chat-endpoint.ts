@@ -1,0 +1,32 @@
+import { type Ending, runChat, type TurnEvent } from "../../cells/turn/chat.ts";
+import type { ChatRequest } from "../../cells/turn/model.ts";
+import type { Notice } from "../../cells/turn/notice.ts";
+import type { Turn } from "../../cells/turn/turn.ts";
+import type { TurnEndpoint } from "./turn-route.ts";
+
+/** A request in some wire format, translated, with the way to answer in the same format. */
+export type Ask = {
+  model: string;
+  request: ChatRequest;
+  /** Present if the answer is streamed. Turns each event into server-sent text. */
+  stream: ((event: TurnEvent) => string) | undefined;
+  whole(ending: Ending): unknown;
+};
+
+export type Dialect = { via: string; parse(body: unknown, turn: Turn): Ask; errorBody(notice: Notice): unknown };
+
+export function chatEndpoint({ via, parse, errorBody }: Dialect): TurnEndpoint {
+  return {
+    via,
+    errorBody,
+    async serve(turn, body, reply): Promise<void> {
+      const { model, request, stream, whole } = parse(body, turn);
+      for await (const events of runChat(turn, model, request)) {
+        const last = events.at(-1) as TurnEvent;
+        if (last.type === "notice" && !reply.streaming) reply.refuse(last.notice, errorBody(last.notice));
+        else if (stream) await reply.events(events.map(stream).join(""), last.type === "end" || last.type === "notice");
+        else if (last.type === "end") reply.json(whole(last));
+      }
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import type { AddressInfo } from "node:net";
+import { createSecureContext } from "node:tls";
+import { type FastifyInstance, type FastifyReply, fastify } from "fastify";
+import { Fault, notice, noticeKinds, noticeOf } from "../../cells/turn/notice.ts";
+import type { CellConfig } from "../config/cell-schema.ts";
+import { type Listen, listenError, parseListen } from "../config/listen.ts";
+import { readTextFile } from "../config/text-file.ts";
+import { UsageError } from "../config/usage-error.ts";
+import { chatEndpoint } from "./chat-endpoint.ts";
+import type { GatewayContext } from "./context.ts";
+import { embeddingsEndpoint } from "./embeddings.ts";
+import { invalid } from "./json-body.ts";
+import { errorBody, noticeHeaders } from "./notices.ts";
+import { openAiChat } from "./openai-chat/dialect.ts";
+import { openApiDocument } from "./openapi.ts";
+import { registerQueries } from "./queries.ts";
+import { turnRoute } from "./turn-route.ts";
+
+/** For a request to arrive whole. Its answer may take longer. */
+const requestTimeoutMs = 120_000;
+
+/** For the last bytes of answers to leave, once every turn has ended. */
+const lingerMs = 1000;
+
+export type Gateway = {
+  /** Where this machine reaches it. */
+  url: string;
+  /** Lets running turns end, for `drainSeconds` or until `hurry` aborts, and then cuts them short. */
+  close(hurry: AbortSignal): Promise<void>;
+};
+
+export async function startGateway(http: CellConfig["http"], context: GatewayContext): Promise<Gateway> {
+  const { running } = context;
+  const app = fastify({
+    https: await loadTls(http),
+    requestTimeout: requestTimeoutMs,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: 256 },
+    frameworkErrors: (error, _request, reply) => sendFailure(context, reply as FastifyReply, error),
+  }) as unknown as FastifyInstance;
+  registerRoutes(app, http, context);
+
+  const listen = parseListen(http.listen) as Listen;
+  await app.listen(listen).catch((error: unknown) => Promise.reject(listenError(http.listen, error)));
+  const { address, family, port } = app.server.address() as AddressInfo;
+  const host = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[address] ?? (family === "IPv6" ? `[${address}]` : address);
+
+  return {
+    url: `${http.tls ? "https" : "http"}://${host}:${port}`,
+    async close(hurry): Promise<void> {
+      const cutShort = (): void => {
+        running.cutShort();
+        setTimeout(() => app.server.closeAllConnections(), lingerMs).unref();
+      };
+      const deadline = setTimeout(cutShort, http.drainSeconds * 1000);
+      hurry.addEventListener("abort", cutShort);
+      await running.drain();
+      clearTimeout(deadline);
+      cutShort();
+      await app.close();
+    },
+  };
+}
+
+function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context: GatewayContext): void {
+  // A turn reads its own body, after admission, whatever type it claims: `curl -d` claims a form.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", (_request, _body, done) => done(null));
+  app.setErrorHandler((error, _request, reply) => sendFailure(context, reply, error));
+  app.setNotFoundHandler((request, reply) =>
+    sendFailure(context, reply, new Fault(notice("not_found", `There is no ${request.method} at this path.`))),
+  );
+
+  app.post("/v1/chat/completions", turnRoute(context, chatEndpoint(openAiChat)));
+  app.post("/v1/embeddings", turnRoute(context, embeddingsEndpoint));
+  registerQueries(app, context);
+
+  let openApi: unknown;
+  app.get("/openapi.json", async () => (openApi ??= openApiDocument(http.publicUrl)));
+  app.get("/healthz", async () => ({ status: "ok" }));
+  app.get("/readyz", async () => {
+    if (context.running.draining) throw new Fault(notice("overloaded", "The cell is shutting down."));
+    if (!(await context.canRecord())) throw new Fault(notice("overloaded", "The cell cannot write its log."));
+    return { status: "ok" };
+  });
+}
+
+function sendFailure({ cell, observer }: GatewayContext, reply: FastifyReply, error: unknown): void {
+  const { statusCode = 500, message } = error as { statusCode?: number; message: string };
+  const told = noticeOf(statusCode < 500 ? invalid(message) : error);
+  if (told.code === "internal") observer.unexpected(error);
+  else if (reply.request.method === "POST") observer.turnedAway(told.code);
+  reply
+    .code(noticeKinds[told.code].status)
+    .headers({ "x-cloister-cell": cell.id, ...noticeHeaders(told) })
+    .send(errorBody(told));
+}
+
+export async function loadTls({ tls }: CellConfig["http"]): Promise<{ cert: string; key: string } | null> {
+  if (!tls) return null;
+  const pair = { cert: await readTextFile(tls.cert, 1), key: await readTextFile(tls.key, 1) };
+  try {
+    createSecureContext(pair);
+  } catch (error) {
+    throw new UsageError(
+      `http.tls: ${tls.cert} and ${tls.key} are not a PEM certificate and its key (${(error as Error).message}).`,
+    );
+  }
+  return pair;
+}

@@ -1,0 +1,82 @@
+import type { IncomingMessage } from "node:http";
+import getRawBody from "raw-body";
+import type { z } from "zod";
+import { Fault, notice } from "../../cells/turn/notice.ts";
+
+export const maxJsonDepth = 100;
+export const maxJsonValues = 500_000;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+export function invalid(message: string, param?: string): Fault {
+  return new Fault(notice("invalid_request", message, param ? { param } : {}));
+}
+
+export async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const { "content-encoding": encoding = "identity", "content-length": length = null } = request.headers;
+  if (encoding !== "identity") throw invalid("The body must not be compressed.", "content-encoding");
+  try {
+    return await getRawBody(request, { length, limit: maxBytes });
+  } catch (error) {
+    if ((error as { status?: number }).status !== 413) throw invalid("The body did not arrive whole.");
+    // The rest is read and dropped, since a client that is still sending would miss the answer.
+    request.resume();
+    throw new Fault(notice("too_large", `The body is larger than ${maxBytes / 2 ** 20} MB.`));
+  }
+}
+
+export function parseJson(body: Buffer): unknown {
+  try {
+    const text = utf8.decode(body);
+    checkShape(text);
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof Fault) throw error;
+    throw invalid(error instanceof SyntaxError ? `The body is not JSON: ${error.message}` : "The body is not UTF-8.");
+  }
+}
+
+/** Refuses before parsing, because a small text of brackets or commas can take seconds and gigabytes to build. */
+export function checkShape(text: string): void {
+  let depth = 0;
+  let values = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') at = endOfString(text, at);
+    else if (character === "]" || character === "}") depth--;
+    else if (character === "[" || character === "{" || character === ",") {
+      if (character !== "," && ++depth > maxJsonDepth)
+        throw invalid(`The JSON is nested more than ${maxJsonDepth} levels deep.`);
+      if (++values > maxJsonValues)
+        throw new Fault(notice("too_large", `The JSON holds more than ${maxJsonValues} values.`));
+    }
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text[end - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return text.length;
+}
+
+/** Throws a notice that names the parameter. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const { path, message } = deepest(result.error.issues[0] as z.core.$ZodIssue);
+  const param = path
+    .map((step, at) => (typeof step === "number" ? `[${step}]` : `${at ? "." : ""}${String(step)}`))
+    .join("");
+  throw invalid(`${param || "The body"}: ${message.replace(/^Invalid (input|option): /, "")}`, param);
+}
+
+/** Of a union's branches, the one that the value got furthest into is the one that was meant. */
+function deepest(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: string } {
+  const branches =
+    issue.code === "invalid_union" ? issue.errors.flatMap(([first]) => (first ? deepest(first) : [])) : [];
+  const [furthest] = branches.sort((one, other) => other.path.length - one.path.length);
+  return furthest ? { path: [...issue.path, ...furthest.path], message: furthest.message } : issue;
+}

@@ -1,0 +1,78 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { RouteHandlerMethod } from "fastify";
+import { admit } from "../../cells/turn/guards.ts";
+import type { Notice } from "../../cells/turn/notice.ts";
+import { recordFailure } from "../../cells/turn/record.ts";
+import { beginTurn, type Caller, type Turn } from "../../cells/turn/turn.ts";
+import type { KeyHolder } from "../store/keys.ts";
+import { authenticate, type GatewayContext } from "./context.ts";
+import { invalid, parseJson, readBody } from "./json-body.ts";
+import { TurnReply } from "./turn-reply.ts";
+
+/** One kind of request that is a turn. */
+export type TurnEndpoint = {
+  via: string;
+  /** Throws a `Fault` for a bad request, and otherwise runs the turn and writes its reply. */
+  serve(turn: Turn, body: unknown, reply: TurnReply): Promise<void>;
+  errorBody(notice: Notice): unknown;
+};
+
+export const tagShape = /^[\w.:@-]{1,128}$/;
+
+/** Every turn over HTTP comes through here: identity, limits, admission, and only then the body. */
+export function turnRoute(context: GatewayContext, endpoint: TurnEndpoint): RouteHandlerMethod {
+  const { cell, keys, running, maxBodyBytes } = context;
+  return async ({ raw: request }, fastifyReply) => {
+    const holder = await authenticate(keys, request);
+    const declaredBytes = Number(request.headers["content-length"] ?? maxBodyBytes);
+    const slot = running.enter(holder.key, declaredBytes > maxBodyBytes ? 0 : declaredBytes);
+    const { raw: response } = fastifyReply.hijack();
+    const turn = beginTurn(cell, callerOf(holder, request.headers, endpoint.via, slot.controller.signal));
+    const reply = new TurnReply(turn, response);
+    if (response.destroyed) slot.controller.abort();
+    response.on("close", () => response.writableFinished || slot.controller.abort());
+    try {
+      admit(turn);
+      checkTags(turn.caller, request.headers);
+      const body = await readBody(request, maxBodyBytes);
+      running.resize(slot, body.length);
+      turn.input = cell.saltedDigest(body);
+      await endpoint.serve(turn, parseJson(body), reply);
+    } catch (error) {
+      const notice = await recordFailure(turn, error);
+      if (reply.streaming) response.destroy();
+      else reply.refuse(notice, endpoint.errorBody(notice));
+    } finally {
+      running.leave(slot);
+    }
+  };
+}
+
+function callerOf(
+  { principal, key, agent }: KeyHolder,
+  headers: IncomingHttpHeaders,
+  via: string,
+  signal: AbortSignal,
+): Caller {
+  const header = (name: string): string | undefined => headers[name] as string | undefined;
+  const tag = (name: string): string | undefined => tagShape.exec(header(name) ?? "")?.[0];
+  return {
+    principal,
+    key,
+    via,
+    signal,
+    declaredLabel: header("x-cloister-label"),
+    // A key made for an agent counts towards that agent, whatever its requests say.
+    agent: agent ?? tag("x-cloister-agent"),
+    session: tag("x-cloister-session"),
+    traceparent: header("traceparent"),
+  };
+}
+
+function checkTags(caller: Caller, headers: IncomingHttpHeaders): void {
+  for (const tag of ["agent", "session"] as const) {
+    const name = `x-cloister-${tag}`;
+    if (headers[name] && !caller[tag])
+      throw invalid(`${name} must be up to 128 letters, digits and any of . _ : @ -`, name);
+  }
+}

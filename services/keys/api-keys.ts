@@ -1,0 +1,53 @@
+import { hash, randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { KeyHolder } from "../store/keys.ts";
+import type { Store } from "../store/store.ts";
+
+/** How long a process may trust what it last read of a key. `revoke` waits this out. */
+const cacheMs = 500;
+
+const keyShape = /^clo_([0-9a-f]{12})_[0-9a-f]{64}$/;
+
+export type NewKey = { user: string; workspace: string; agent?: string | undefined; lifetimeMs?: number | undefined };
+
+/** A key is 256 random bits, so one fast hash protects it. Only that hash is stored. */
+export class ApiKeys {
+  readonly #store: Store;
+  readonly #known = new LRUCache<string, Promise<KeyHolder | undefined>>({ max: 10_000, ttl: cacheMs });
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async create({ user, workspace, agent, lifetimeMs }: NewKey): Promise<string> {
+    const id = randomBytes(6).toString("hex");
+    const key = `clo_${id}_${randomBytes(32).toString("hex")}`;
+    const expiresAtMs = lifetimeMs === undefined ? null : Date.now() + lifetimeMs;
+    await this.#store.addKey({ id, hash: hash("sha256", key), user, workspace, agent: agent ?? null, expiresAtMs });
+    return key;
+  }
+
+  async holderOf(key: string): Promise<KeyHolder | undefined> {
+    if (!keyShape.test(key)) return undefined;
+    const digest = hash("sha256", key);
+    let lookup = this.#known.get(digest);
+    if (!lookup) {
+      lookup = this.#store.findKey(digest);
+      this.#known.set(digest, lookup);
+    }
+    const holder = await lookup;
+    return holder && (holder.expiresAtMs === null || holder.expiresAtMs > Date.now()) ? holder : undefined;
+  }
+
+  /** Takes a key or its id. Once this resolves to true, no process of the cell accepts the key. */
+  async revoke(keyOrId: string): Promise<boolean> {
+    const found = await this.#store.revokeKey(idOfKey(keyOrId));
+    if (found) await sleep(cacheMs + 10);
+    return found;
+  }
+}
+
+export function idOfKey(keyOrId: string): string {
+  return keyShape.exec(keyOrId)?.[1] ?? keyOrId;
+}

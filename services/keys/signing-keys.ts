@@ -1,0 +1,69 @@
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { link, mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { CellConfig } from "../config/cell-schema.ts";
+import { dataFolderOf } from "../config/data-folder.ts";
+import { readTextFile } from "../config/text-file.ts";
+import { UsageError } from "../config/usage-error.ts";
+import type { Shelf } from "../models/shelf.ts";
+
+/** The Ed25519 key that signs the cell's log. It is made with the log, and never made again beside an existing one. */
+export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
+  const folder = dataFolderOf(config);
+  const file = join(folder.keys, "log.pem");
+  if (existsSync(folder.store) && !existsSync(file)) {
+    throw new UsageError(`${file} is missing, and ${folder.store} was signed with it. Restore it from a backup.`);
+  }
+  return loadOrMake(file, () => generateKeyPairSync("ed25519").privateKey);
+}
+
+export async function openShelf(config: CellConfig): Promise<Shelf> {
+  const folder = dataFolderOf(config);
+  const make = (): KeyObject => generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey;
+  const signingKey = await loadOrMake(join(folder.keys, "model.pem"), make);
+  const own = createPublicKey(signingKey);
+  const published = join(folder.keys, "model.pub");
+  if (!existsSync(published)) await createWhole(published, own.export({ type: "spki", format: "pem" }));
+  return { modelsDir: folder.models, signingKey, trusted: [own, ...(await trustedModelKeys(config))] };
+}
+
+export function trustedModelKeys({ trust }: CellConfig): Promise<KeyObject[]> {
+  return Promise.all(
+    trust.modelKeys.map(async (file) => {
+      const key = parsed(file, createPublicKey, await readTextFile(file, 1));
+      if (key.asymmetricKeyDetails?.namedCurve !== "prime256v1") throw new UsageError(`${file} is not a P-256 key.`);
+      return key;
+    }),
+  );
+}
+
+async function loadOrMake(file: string, make: () => KeyObject): Promise<KeyObject> {
+  if (!existsSync(file)) await createWhole(file, make().export({ type: "pkcs8", format: "pem" }));
+  return parsed(file, createPrivateKey, await readFile(file, "utf8"));
+}
+
+function parsed(file: string, parse: (pem: string) => KeyObject, pem: string): KeyObject {
+  try {
+    return parse(pem);
+  } catch {
+    throw new UsageError(`${file} is not a PEM key.`);
+  }
+}
+
+/** Durable, and whole or absent. Of two processes that race, the first wins and both then read its file. */
+async function createWhole(file: string, content: string | Buffer): Promise<void> {
+  const staged = `${file}.${randomUUID()}`;
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    await writeFile(staged, content, { mode: 0o600, flush: true });
+    await link(staged, file);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  } finally {
+    await rm(staged, { force: true });
+  }
+  if (process.platform === "win32") return;
+  const folder = await open(dirname(file));
+  await folder.sync().finally(() => folder.close());
+}

@@ -1,0 +1,110 @@
+import { Fault, notice } from "../../cells/turn/notice.ts";
+import type { Journal, JournalEntry } from "../../cells/turn/ports.ts";
+import type { Store } from "./store.ts";
+import type { TurnChanges } from "./turns.ts";
+
+const retryMs = 1000;
+
+type Batch = { changes: TurnChanges; durable: Promise<void>; settle(commit: Promise<void>): void };
+
+/** Group commit: whatever arrives during one flush shares the next, and its one signature. */
+export class GroupJournal implements Journal {
+  readonly #store: Pick<Store, "changeTurns">;
+  readonly #owner: string;
+  readonly #onFailure: (error: Error) => void;
+  #next: Batch | undefined;
+  #flushing: Promise<void> | undefined;
+  /** Receipts of open turns that a failed commit left behind. No turn opens meanwhile, which bounds them. */
+  #owed: JournalEntry[] = [];
+  #retry: NodeJS.Timeout | undefined;
+  #failing = false;
+
+  constructor(store: Pick<Store, "changeTurns">, owner: string, onFailure: (error: Error) => void) {
+    this.#store = store;
+    this.#owner = owner;
+    this.#onFailure = onFailure;
+  }
+
+  open(entry: JournalEntry): Promise<void> {
+    const { changes, durable } = this.#batch();
+    changes.opened.push(entry);
+    return durable;
+  }
+
+  close(entry: JournalEntry): Promise<void> {
+    const { changes, durable } = this.#batch();
+    changes.closed.push(entry);
+    return durable;
+  }
+
+  discard(id: string): Promise<void> {
+    const { changes, durable } = this.#batch();
+    changes.discarded.push(id);
+    return durable;
+  }
+
+  closeLater(entry: JournalEntry): void {
+    this.#owed.push(entry);
+    this.#retryLater();
+  }
+
+  /** After a failure this tries a write, so that a cell that gets no traffic still notices a mended disk. */
+  async writable(): Promise<boolean> {
+    if (this.#failing) await this.#batch().durable.catch(() => {});
+    return !this.#failing;
+  }
+
+  /** Resolves when everything handed in so far has been tried. */
+  async flushed(): Promise<void> {
+    if (this.#owed.length > 0) this.#batch();
+    await this.#flushing;
+    clearTimeout(this.#retry);
+  }
+
+  #batch(): Batch {
+    if (this.#next) return this.#next;
+    let settle: Batch["settle"] = () => {};
+    const durable = new Promise<void>((resolve) => {
+      settle = resolve;
+    });
+    durable.catch(() => {});
+    this.#next = { changes: { opened: [], closed: [], discarded: [] }, durable, settle };
+    this.#flushing ??= this.#flush();
+    return this.#next;
+  }
+
+  async #flush(): Promise<void> {
+    while (this.#next) {
+      // Lets the other sockets that are ready join this commit.
+      await new Promise(setImmediate);
+      const { changes, settle } = this.#next;
+      this.#next = undefined;
+      const commit = this.#commit(changes);
+      settle(commit);
+      await commit.catch(() => {});
+    }
+    this.#flushing = undefined;
+  }
+
+  async #commit(changes: TurnChanges): Promise<void> {
+    const owed = this.#owed.splice(0);
+    changes.closed.push(...owed);
+    try {
+      await this.#store.changeTurns(this.#owner, changes);
+      this.#failing = false;
+    } catch (error) {
+      if (!this.#failing) this.#onFailure(error as Error);
+      this.#failing = true;
+      for (const entry of owed) this.closeLater(entry);
+      const message = `The cell cannot write its log (${(error as Error).message}), and answers nothing without a record.`;
+      throw new Fault(notice("internal", message, { recovery: "Ask an operator to check the cell's disk." }));
+    }
+  }
+
+  #retryLater(): void {
+    this.#retry ??= setTimeout(() => {
+      this.#retry = undefined;
+      this.#batch();
+    }, retryMs).unref();
+  }
+}

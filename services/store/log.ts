@@ -1,0 +1,142 @@
+import { createPublicKey, hash, type KeyObject, sign } from "node:crypto";
+import { bundleType, type VerificationBundle } from "../../cells/proof/bundle.ts";
+import { formatNoteKey, type NoteSigner, noteKey, originOf, signCheckpoint } from "../../cells/proof/checkpoint.ts";
+import { type Action, actionType, statementType } from "../../cells/proof/receipt.ts";
+import { append, type Frontier, inclusionPath, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
+import { inChunks } from "./chunks.ts";
+import { newId } from "./ids.ts";
+import type { Database, Tables } from "./tables.ts";
+
+/** Lower nodes are computed from their leaves when a proof needs them, which saves seven rows of eight. */
+const lowestStoredLevel = 4;
+
+const sha256 = (bytes: Uint8Array): Buffer => hash("sha256", bytes, "buffer");
+
+export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
+
+export type Found = { bundle: VerificationBundle; principal: string | null };
+
+/** The cell's signed, append-only log. */
+export class Log {
+  readonly verifierKey: string;
+  readonly #cell: string;
+  readonly #signer: NoteSigner;
+
+  constructor(cell: string, key: KeyObject) {
+    const publicKey = Buffer.from(createPublicKey(key).export({ format: "jwk" }).x as string, "base64url");
+    this.#cell = cell;
+    this.#signer = { ...noteKey(originOf(cell), publicKey), sign: (message): Uint8Array => sign(null, message, key) };
+    this.verifierKey = formatNoteKey(this.#signer);
+  }
+
+  /** Starts the log, or checks that the one there belongs to this cell and key. */
+  async claim(db: Database): Promise<void> {
+    const empty = { verifier_key: this.verifierKey, ...this.#headOf({ size: 0, roots: [] }) };
+    const head = await db.selectFrom("log_head").select("verifier_key").executeTakeFirst();
+    if (!head) {
+      await db
+        .insertInto("log_head")
+        .values(empty)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    } else if (head.verifier_key !== this.verifierKey) {
+      const [origin] = head.verifier_key.split("+");
+      const same = origin === originOf(this.#cell);
+      throw new Error(
+        same ? "its log was signed with another key" : `it holds the log ${origin}, and cell.id is ${this.#cell}`,
+      );
+    }
+  }
+
+  /** Runs `change` in one transaction that also appends the leaves it returns, under one signed checkpoint. */
+  commit(db: Database, change: (transaction: Database) => Promise<Leaf[]>): Promise<void> {
+    return db.transaction().execute(async (transaction) => {
+      const head = await transaction
+        .updateTable("log_head")
+        .set((row) => ({ size: row.ref("size") }))
+        .returning(["size", "frontier"])
+        .executeTakeFirstOrThrow();
+      const leaves = await change(transaction);
+      if (leaves.length > 0) await this.#append(transaction, head, leaves);
+    });
+  }
+
+  actionLeaf(action: Action["predicate"]["action"], name: string, sha256: string): Leaf {
+    const predicate = { id: `${this.#cell}.${newId()}`, cell: this.#cell, atMs: Date.now(), action };
+    const subject = [{ name, digest: { sha256 } }];
+    const statement = JSON.stringify({
+      _type: statementType,
+      subject,
+      predicateType: actionType,
+      predicate,
+    } satisfies Action);
+    return {
+      id: predicate.id,
+      at_ms: predicate.atMs,
+      kind: action,
+      principal: null,
+      model: null,
+      statement,
+      salts: null,
+    };
+  }
+
+  /** Proves a leaf against the latest checkpoint. Nodes never change, so the reads need no transaction. */
+  async find(db: Database, id: string): Promise<Found | undefined> {
+    const leaf = await db
+      .selectFrom("leaves")
+      .select(["position", "statement", "principal"])
+      .where("id", "=", id)
+      .executeTakeFirst();
+    if (!leaf) return undefined;
+    const { size, checkpoint } = await db
+      .selectFrom("log_head")
+      .select(["size", "checkpoint"])
+      .executeTakeFirstOrThrow();
+    const proof: string[] = [];
+    for (const nodes of inclusionPath(leaf.position, size)) {
+      const roots = await Promise.all(nodes.map((node) => hashOf(db, node)));
+      proof.push(Buffer.from(rootOf(sha256, roots)).toString("base64"));
+    }
+    const { statement, position: index, principal } = leaf;
+    return { bundle: { type: bundleType, statement, index, proof, checkpoint }, principal };
+  }
+
+  async #append(db: Database, head: { size: number; frontier: Buffer }, leaves: Leaf[]): Promise<void> {
+    const frontier: Frontier = { size: head.size, roots: [] };
+    for (let at = 0; at < head.frontier.length; at += 32) frontier.roots.push(head.frontier.subarray(at, at + 32));
+    const nodes: Tables["tree_nodes"][] = [];
+    const rows = leaves.map((leaf) => {
+      const row = { ...leaf, position: frontier.size, hash: leafHash(sha256, Buffer.from(leaf.statement)) as Buffer };
+      for (const { level, index, hash } of append(sha256, frontier, row.hash)) {
+        if (level >= lowestStoredLevel) nodes.push({ level, position: index, hash: hash as Buffer });
+      }
+      return row;
+    });
+    await inChunks(rows, (chunk) => db.insertInto("leaves").values(chunk).execute());
+    await inChunks(nodes, (chunk) => db.insertInto("tree_nodes").values(chunk).execute());
+    await db.updateTable("log_head").set(this.#headOf(frontier)).execute();
+  }
+
+  #headOf({ size, roots }: Frontier): Omit<Tables["log_head"], "verifier_key"> {
+    const checkpoint = signCheckpoint({ origin: this.#signer.name, size, root: rootOf(sha256, roots) }, this.#signer);
+    return { size, frontier: Buffer.concat(roots), checkpoint };
+  }
+}
+
+async function hashOf(db: Database, { level, index }: NodeId): Promise<Uint8Array> {
+  if (level >= lowestStoredLevel) {
+    const node = db.selectFrom("tree_nodes").select("hash").where("level", "=", level).where("position", "=", index);
+    return (await node.executeTakeFirstOrThrow()).hash;
+  }
+  const leaves = await db
+    .selectFrom("leaves")
+    .select("hash")
+    .where("position", ">=", index * 2 ** level)
+    .where("position", "<", (index + 1) * 2 ** level)
+    .orderBy("position")
+    .execute();
+  const subtree: Frontier = { size: 0, roots: [] };
+  for (const leaf of leaves) append(sha256, subtree, leaf.hash);
+  return rootOf(sha256, subtree.roots);
+}

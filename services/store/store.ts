@@ -1,0 +1,51 @@
+import type { KeyObject } from "node:crypto";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { createBirpc } from "birpc";
+import type { Principal } from "../../cells/turn/turn.ts";
+import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
+import type { Found } from "./log.ts";
+import type { TurnChanges } from "./turns.ts";
+import type { UsageQuery, UsageReport } from "./usage-query.ts";
+
+/** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
+export interface Store {
+  /** `owner` names the process, whose open turns others close if it dies. */
+  changeTurns(owner: string, changes: TurnChanges): Promise<void>;
+  ownersOfOpenTurns(): Promise<string[]>;
+  /** Returns how many there were. */
+  closeCrashedTurns(owner: string): Promise<number>;
+  recordPolicy(digest: string): Promise<void>;
+  findLeaf(id: string): Promise<Found | undefined>;
+  verifierKey(): Promise<string>;
+  principalOf(workspace: string, user: string): Promise<Principal>;
+  addKey(key: KeyRecord): Promise<void>;
+  findKey(hash: string): Promise<KeyHolder | undefined>;
+  revokeKey(id: string): Promise<boolean>;
+  listKeys(): Promise<KeyListing[]>;
+  readUsage(query: UsageQuery): Promise<UsageReport>;
+  close(): Promise<void>;
+}
+
+export type StoreOptions = { file: string; cell: string; logKey: KeyObject };
+
+export type StoreThread = Store & { open(options: StoreOptions): Promise<void> };
+
+/** Runs the store on a thread of its own, so that neither a flush nor a signature holds up the event loop. */
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const worker = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [] });
+  const thread = createBirpc<StoreThread>(
+    {},
+    { post: (data) => worker.postMessage(data), on: (receive) => worker.on("message", receive), timeout: -1 },
+  );
+  worker.on("error", (error) => thread.$close(error));
+  worker.on("exit", () => thread.$close());
+  try {
+    await thread.open(options);
+  } catch (error) {
+    await worker.terminate();
+    throw new Error(`Cannot open ${options.file}: ${(error as Error).message}.`);
+  }
+  const close = (): Promise<void> => thread.close().finally(() => worker.terminate());
+  return new Proxy(thread, { get: (target, name) => (name === "close" ? close : Reflect.get(target, name)) });
+}

@@ -1,0 +1,47 @@
+import type { Kysely } from "kysely";
+
+export type Database = Kysely<Tables>;
+
+export type Tables = {
+  /** One row. Every change to the log starts by updating it, which orders writers across processes. */
+  log_head: { verifier_key: string; size: number; frontier: Buffer; checkpoint: string };
+  leaves: {
+    position: number;
+    id: string;
+    at_ms: number;
+    /** A turn's outcome, or an action's name. */
+    kind: string;
+    principal: string | null;
+    model: string | null;
+    statement: string;
+    hash: Buffer;
+    salts: string | null;
+  };
+  tree_nodes: { level: number; position: number; hash: Buffer };
+  /** `entry` is the `JournalEntry` that becomes a leaf if the process `owner` dies. */
+  open_turns: { id: string; owner: string; entry: string };
+  principals: { id: string; workspace: string; user: string };
+  api_keys: {
+    id: string;
+    hash: string;
+    principal: string;
+    agent: string | null;
+    created_at_ms: number;
+    expires_at_ms: number | null;
+    revoked_at_ms: number | null;
+  };
+  usage: {
+    workspace: string;
+    user: string;
+    /** UTC, as YYYY-MM-DD. */
+    day: string;
+    organization: string;
+    model: string;
+    agent: string;
+    session: string;
+    input_tokens: number;
+    cached_tokens: number;
+    output_tokens: number;
+    turns: number;
+  };
+};

@@ -1,0 +1,14 @@
+export const dimensions = ["workspace", "user", "day", "organization", "model", "agent", "session"] as const;
+export type Dimension = (typeof dimensions)[number];
+
+export type UsageQuery = {
+  where: { [Key in Dimension]?: string | undefined };
+  /** UTC days, both included. */
+  from?: string | undefined;
+  to?: string | undefined;
+  by?: Dimension | undefined;
+};
+
+export type Totals = { inputTokens: number; cachedTokens: number; outputTokens: number; turns: number };
+
+export type UsageReport = Totals & { groups?: (Totals & { name: string })[]; truncated?: boolean };

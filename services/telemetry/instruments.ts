@@ -1,0 +1,42 @@
+import { type Counter, type Gauge, type Histogram, metrics } from "@opentelemetry/api";
+
+export type Instruments = {
+  tokens: Histogram;
+  duration: Histogram;
+  firstToken: Histogram;
+  queueWait: Histogram;
+  turns: Counter;
+  unloads: Counter;
+  waiting: Gauge;
+  running: Gauge;
+};
+
+const doublingSeconds = Array.from({ length: 14 }, (_, step) => 0.01 * 2 ** step);
+const quadruplingTokens = Array.from({ length: 14 }, (_, step) => 4 ** step);
+
+/** Attributes come from configuration or from fixed lists, so every series set is bounded. */
+export function createInstruments(): Instruments {
+  const meter = metrics.getMeter("cloister");
+  const seconds = (name: string, description: string): Histogram =>
+    meter.createHistogram(name, { description, unit: "s", advice: { explicitBucketBoundaries: doublingSeconds } });
+  return {
+    tokens: meter.createHistogram("gen_ai.client.token.usage", {
+      description: "Tokens of one round-trip",
+      unit: "{token}",
+      advice: { explicitBucketBoundaries: quadruplingTokens },
+    }),
+    duration: seconds("gen_ai.client.operation.duration", "Length of one round-trip"),
+    firstToken: seconds("gen_ai.server.time_to_first_token", "From the start of a round-trip to its first output"),
+    queueWait: seconds("cloister.inference.queue.wait", "Time that a call waited for a local model"),
+    turns: meter.createCounter("cloister.turns", { description: "Turns and refusals", unit: "{turn}" }),
+    unloads: meter.createCounter("cloister.inference.unloads", { description: "Models unloaded", unit: "{model}" }),
+    waiting: meter.createGauge("cloister.inference.queue.waiting", {
+      description: "Calls in a model's queue",
+      unit: "{call}",
+    }),
+    running: meter.createGauge("cloister.inference.running", {
+      description: "Calls that a model is running",
+      unit: "{call}",
+    }),
+  };
+}
