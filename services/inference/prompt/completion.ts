@@ -31,6 +31,8 @@ export interface Completion {
   readonly sharedSegments: number;
   /** GBNF that holds from the first token. */
   readonly grammar: string | undefined;
+  /** The temperature to use when the caller set none, in place of the model's default. */
+  readonly temperature?: number | undefined;
   /** Takes each token's text, in whole characters and with control tokens spelt out. Stop sequences end it here. */
   read(text: string): Step;
   /** Releases what was held back. The last event is `finish`. */
