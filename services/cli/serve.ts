@@ -48,7 +48,6 @@ export async function runCell(
       observer: await get("observer"),
       trust: await get("trust"),
       running: new RunningTurns(),
-      maxBodyBytes: config.http.maxBodyMb * 2 ** 20,
       canRecord: () => journal.writable(),
     });
     try {

@@ -88,7 +88,7 @@ function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code !== "unrecognized_keys") return [issue];
   return issue.keys.slice(0, maxProblems).map((key) => ({
     path: [...issue.path, key],
-    message: `is an unknown key; the nearest valid key is "${closest(key.slice(0, 64), issue.message.split(" "))}"`,
+    message: `is an unknown key; the nearest valid key is "${closest(key.slice(0, 64).toLowerCase(), issue.message.split(" "))}"`,
   }));
 }
 

@@ -16,7 +16,6 @@ export type GatewayContext = {
   observer: CellObserver;
   running: RunningTurns;
   trust: Trust;
-  maxBodyBytes: number;
   canRecord(): Promise<boolean>;
 };
 

@@ -22,6 +22,11 @@ const requestTimeoutMs = 120_000;
 /** For the last bytes of answers to leave, once every turn has ended. */
 const lingerMs = 1000;
 
+const turnEndpoints = {
+  "/v1/chat/completions": chatEndpoint(openAiChat),
+  "/v1/embeddings": embeddingsEndpoint,
+};
+
 export type Gateway = {
   /** Where this machine reaches it. */
   url: string;
@@ -71,8 +76,9 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
     sendFailure(context, reply, new Fault(notice("not_found", `There is no ${request.method} at this path.`))),
   );
 
-  app.post("/v1/chat/completions", turnRoute(context, chatEndpoint(openAiChat)));
-  app.post("/v1/embeddings", turnRoute(context, embeddingsEndpoint));
+  for (const [path, endpoint] of Object.entries(turnEndpoints)) {
+    app.post(path, turnRoute(context, http.maxBodyMb * 2 ** 20, endpoint));
+  }
   registerQueries(app, context);
 
   let openApi: unknown;

@@ -20,8 +20,8 @@ export type TurnEndpoint = {
 export const tagShape = /^[\w.:@-]{1,128}$/;
 
 /** Every turn over HTTP comes through here: identity, limits, admission, and only then the body. */
-export function turnRoute(context: GatewayContext, endpoint: TurnEndpoint): RouteHandlerMethod {
-  const { cell, keys, running, maxBodyBytes } = context;
+export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoint: TurnEndpoint): RouteHandlerMethod {
+  const { cell, keys, running } = context;
   return async ({ raw: request }, fastifyReply) => {
     const holder = await authenticate(keys, request);
     const declaredBytes = Number(request.headers["content-length"] ?? maxBodyBytes);

@@ -1,0 +1,146 @@
+import { generateKeyPairSync } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { afterEach, beforeEach, describe, expect, it } from "vitest";
+import type { VerificationBundle } from "../cells/proof/bundle.ts";
+import { ProofError } from "../cells/proof/proof-error.ts";
+import { verifyBundle } from "../cells/proof/verify.ts";
+import type { JournalEntry } from "../cells/turn/ports.ts";
+import { GroupJournal } from "../services/store/journal.ts";
+import { becomeOwner, recoverCrashedTurns } from "../services/store/locks.ts";
+import { openStore, type Store } from "../services/store/store.ts";
+import { ask, hello, localEntry, memoryCell, scriptedModel } from "./support/scripted.ts";
+
+const logKey = generateKeyPairSync("ed25519").privateKey;
+let folder: string;
+let store: Store;
+
+const open = (overrides: object = {}) =>
+  openStore({ file: join(folder, "cloister.db"), cell: "eu-1", logKey, ...overrides });
+const trust = async () => ({ logKeys: [await store.verifierKey()] });
+const bundleOf = async (id: string) => (await store.findLeaf(id))!.bundle;
+const closing = (closed: JournalEntry[]) => ({ opened: [], closed, discarded: [] });
+
+async function entries(count: number) {
+  const { cell, journal } = memoryCell([localEntry("small", scriptedModel(hello))]);
+  await Promise.all(Array.from({ length: count }, () => ask(cell, "Hi")));
+  return journal.closed;
+}
+
+beforeEach(async () => {
+  folder = await mkdtemp(join(tmpdir(), "cloister-"));
+  store = await open();
+});
+
+afterEach(async () => {
+  await store.close();
+  await rm(folder, { recursive: true });
+});
+
+describe("the log", () => {
+  it("proves every leaf that two processes appended", async () => {
+    const all = await entries(150);
+    const other = await open();
+    await Promise.all(
+      [0, 1, 2].flatMap((part) =>
+        [store, other].map((each, side) =>
+          each.changeTurns("o", closing(all.slice(part * 50 + side * 7, part * 50 + (side ? 50 : 7)))),
+        ),
+      ),
+    );
+    await other.close();
+    const keys = await trust();
+    const indexes = await Promise.all(all.map(async ({ id }) => verifyBundle(await bundleOf(id), keys).index));
+    expect(new Set(indexes).size).toBe(150);
+    expect(await store.readUsage({ where: { organization: "acme" } })).toMatchObject({ turns: 150, outputTokens: 300 });
+  });
+
+  it("commits all of a batch or none of it", async () => {
+    const [first, second] = (await entries(2)) as [JournalEntry, JournalEntry];
+    await store.changeTurns("o", closing([first]));
+    await expect(store.changeTurns("o", closing([second, first]))).rejects.toThrow("UNIQUE");
+    expect(await store.findLeaf(second.id)).toBeUndefined();
+    expect(await store.readUsage({ where: {} })).toMatchObject({ turns: 1 });
+  });
+
+  it("belongs to one cell and key, and to no newer version", async () => {
+    await expect(open({ cell: "us-1" })).rejects.toThrow("holds the log cloister/eu-1");
+    await expect(open({ logKey: generateKeyPairSync("ed25519").privateKey })).rejects.toThrow("another key");
+    new Sqlite(join(folder, "cloister.db")).exec("insert into kysely_migration values ('999-later', '2100')").close();
+    await expect(open()).rejects.toThrow("a newer Cloister");
+  });
+
+  it("closes the open turns of dead processes only", async () => {
+    const [living, dead] = [becomeOwner(folder.concat("/locks")), becomeOwner(folder.concat("/locks"))];
+    const [first, second] = (await entries(2)) as [JournalEntry, JournalEntry];
+    await store.changeTurns(living.id, { ...closing([]), opened: [first] });
+    await store.changeTurns(dead.id, { ...closing([]), opened: [second] });
+    dead.close();
+    expect(await recoverCrashedTurns(store, folder.concat("/locks"))).toBe(1);
+    expect([await store.findLeaf(first.id), await store.findLeaf(second.id)].map(Boolean)).toEqual([false, true]);
+    living.close();
+  });
+});
+
+describe("the journal", () => {
+  it("shares one commit among turns, and writes what it owes once it can", async () => {
+    const [owed, ...rest] = await entries(20);
+    let commits = 0;
+    let full = false;
+    const changeTurns: Store["changeTurns"] = (...args) =>
+      full ? Promise.reject(new Error("full")) : store.changeTurns(...args).then(() => void commits++);
+    const journal = new GroupJournal({ changeTurns }, "o", () => {});
+    await Promise.all(rest.map((entry) => journal.close(entry)));
+    expect(commits).toBe(1);
+
+    full = true;
+    await expect(journal.close(owed!)).rejects.toThrow("cannot write its log (full)");
+    journal.closeLater(owed!);
+    expect(await journal.writable()).toBe(false);
+    full = false;
+    expect(await journal.writable()).toBe(true);
+    expect(await store.findLeaf(owed!.id)).toBeDefined();
+    await journal.flushed();
+  });
+});
+
+describe("a bundle", () => {
+  async function signed(change: (statement: string) => string = (statement) => statement): Promise<VerificationBundle> {
+    const [entry, ...rest] = await entries(5);
+    await store.changeTurns("o", closing([...rest, { ...entry!, statement: change(entry!.statement) }].reverse()));
+    return bundleOf(entry!.id);
+  }
+
+  it("fails with any one byte changed", async () => {
+    const [bytes, keys] = [Buffer.from(JSON.stringify(await signed())), await trust()];
+    const check = (text: Buffer) => verifyBundle(JSON.parse(text.toString()), keys);
+    check(bytes);
+    for (let at = 0; at < bytes.length; at++) {
+      const changed = Buffer.from(bytes);
+      changed[at]! ^= at % 2 ? 1 : 32;
+      expect(() => check(changed), `byte ${at}`).toThrow();
+    }
+  });
+
+  it("fails against another cell's key", async () => {
+    const other = await open({ file: join(folder, "other.db"), logKey: generateKeyPairSync("ed25519").privateKey });
+    const keys = { logKeys: [await other.verifierKey()] };
+    await other.close();
+    const bundle = await signed();
+    expect(() => verifyBundle(bundle, keys)).toThrow("not signed by a trusted key");
+  });
+
+  it.each([
+    ['"region":"eu/de"', '"region":"us"', "does not follow from its facts"],
+    ['"attempts":[{"model":"small"', '"attempts":[{"model":"other"', "did not permit"],
+    ['"source":"floor","label":"internal"', '"source":"floor","label":"secret"', "lower label"],
+    ['"result":"answered"', '"result":"started"', "no permitted model answered"],
+    ['"cell":"eu-1"', '"cell":"us-1"', "another cell"],
+  ])("fails, though validly signed, with %s made %s", async (from, to, message) => {
+    const [bundle, keys] = [await signed((statement) => statement.replace(from, to)), await trust()];
+    expect(() => verifyBundle(bundle, keys)).toThrow(ProofError);
+    expect(() => verifyBundle(bundle, keys)).toThrow(message);
+  });
+});
