@@ -23,23 +23,28 @@ type TemplateMessage = { role: string; content: string; [field: string]: unknown
 
 /** A model's Jinja template. What it can take is found by trying it once, not by recognising its source. */
 export class ChatTemplate {
+  readonly source: string;
   readonly takesReasoningEffort: boolean;
   readonly #template: Template;
-  readonly #tokens: { bos_token: string; eos_token: string };
+  readonly #variables: object;
   readonly #takesSystem: boolean;
   readonly #takesAnyOrder: boolean;
 
   constructor(traits: ModelTraits) {
     const source = traits.chatTemplate || chatMl;
+    this.source = source;
     try {
       this.#template = new Template(source);
     } catch (cause) {
       throw new Fault(notice("model_unavailable", "The model's chat template cannot be parsed."), { cause });
     }
-    this.#tokens = { bos_token: traits.bosText, eos_token: traits.eosText };
+    const constants = { add_generation_prompt: true, bos_token: traits.bosText, eos_token: traits.eosText };
+    // Templates disagree on how to say that there are no tools.
+    const withoutTools = [{}, { tools: null }, { tools: [] }].map((tools) => ({ ...constants, ...tools }));
+    this.#variables = withoutTools.find((variables) => this.#shows(["user"], variables)) ?? constants;
     this.takesReasoningEffort = /\breasoning_effort\b/.test(source);
-    this.#takesSystem = this.#shows("system", "user");
-    this.#takesAnyOrder = this.#shows("assistant", "user", "user", "assistant", "assistant", "user");
+    this.#takesSystem = this.#shows(["system", "user"]);
+    this.#takesAnyOrder = this.#shows(["assistant", "user", "user", "assistant", "assistant", "user"]);
   }
 
   render({ system, entries, tools, reasoningEffort }: Rendering): Rendered {
@@ -52,9 +57,9 @@ export class ChatTemplate {
       entries.map((entry) => hideEntry(entry, standIns)),
     );
     try {
-      const variables = { ...(hiddenTools?.length && { tools: hiddenTools }) };
+      const offer = hiddenTools?.length ? { tools: hiddenTools } : {};
       const effort = reasoningEffort === undefined ? {} : { reasoning_effort: reasoningEffort };
-      return standIns.restore(this.#run(messages, { ...variables, ...effort }));
+      return standIns.restore(this.#template.render({ ...this.#variables, ...offer, ...effort, messages }));
     } catch (cause) {
       const message = `The model's chat template refuses this conversation: ${(cause as Error).message}`;
       throw new Fault(notice("invalid_request", message, { param: "messages" }), { cause });
@@ -84,18 +89,14 @@ export class ChatTemplate {
     return [{ ...first, content: paragraphs(system, first.content) }, ...rest];
   }
 
-  #shows(...roles: string[]): boolean {
+  #shows(roles: string[], variables: object = this.#variables): boolean {
     const messages = roles.map((role, index) => ({ role, content: `probe${index}` }));
     try {
-      const text = this.#run(messages, {});
+      const text = this.#template.render({ ...variables, messages });
       return messages.every(({ content }) => text.includes(content));
     } catch {
       return false;
     }
-  }
-
-  #run(messages: TemplateMessage[], variables: object): string {
-    return this.#template.render({ messages, add_generation_prompt: true, ...this.#tokens, ...variables });
   }
 }
 

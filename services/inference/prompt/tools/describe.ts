@@ -1,0 +1,23 @@
+import type { Tool } from "../../../../cells/turn/model.ts";
+import { isObject } from "../grammar/keywords.ts";
+
+/** Keywords that cost tokens and tell a model nothing that the grammar does not enforce. */
+const noise = new Set(["$schema", "title", "additionalProperties"]);
+
+/** A tool in a line, and a line for each parameter: about half the tokens of its JSON Schema. */
+export function describeTool({ name, description, parameters }: Tool): string {
+  const { type: _type, properties, required, ...others } = parameters;
+  const lines = Object.entries(isObject(properties) ? properties : {}).map(([key, schema]) => {
+    const { type, description, ...rest } = isObject(schema) ? schema : {};
+    const optional = Array.isArray(required) && required.includes(key) ? "" : "optional";
+    const facts = [[type ?? []].flat().join(" or "), optional, remainder(rest)].filter(Boolean).join(", ");
+    return `  ${key}${facts && ` (${facts})`}${description ? `: ${description}` : ""}`;
+  });
+  const rest = remainder(others);
+  return [description ? `${name}: ${description}` : name, ...lines, ...(rest ? [`  ${rest}`] : [])].join("\n");
+}
+
+function remainder(keywords: Record<string, unknown>): string {
+  const telling = Object.entries(keywords).filter(([key, value]) => !noise.has(key) || isObject(value));
+  return telling.map(([key, value]) => `${key}: ${JSON.stringify(value)}`).join(", ");
+}

@@ -1,0 +1,84 @@
+import type { Tool } from "../../../../cells/turn/model.ts";
+import type { Fork } from "../answer.ts";
+import type { Rendering } from "../chat-template.ts";
+import { type Conversation, type Entry, paragraphs } from "../conversation.ts";
+import type { Call, Callable } from "./call-reader.ts";
+import { describeTool } from "./describe.ts";
+import type { Dialect } from "./dialect.ts";
+
+const instructions = `Begin each reply by naming the tool that fits the request, or none. Examples:
+"Has my parcel shipped?" with order_status. Tool: order_status
+"Who wrote Hamlet?" with find_flights. Tool: none
+"Good morning!" with send_mail. Tool: none
+"How many yen is 20 euros?" with convert_money. Tool: convert_money
+"What is the volume of a cube?" with prime_factors. Tool: none
+
+You have these tools:`;
+
+const [toolLabel, answerLabel] = ["Tool:", "Answer:"];
+
+/**
+ * For templates that know nothing of tools. A small model does not start a call unasked, so each reply first names a
+ * tool or none, under a grammar. The call itself is in the form that SmolLM2 was trained on.
+ */
+export const generic: Dialect = {
+  present({ system, entries }: Conversation, tools: Tool[]): Rendering {
+    const listing = tools.length > 0 ? [instructions, ...tools.map(describeTool)].join("\n") : "";
+    return { system: paragraphs(system, listing), entries: retold(entries, tools.length > 0) };
+  },
+  trigger: "<tool_call",
+  opening: '<tool_call>[{"name": "',
+  afterName: '",',
+  beforeArguments: ' "arguments":',
+  close: "}]",
+  next: '}, {"name": "',
+};
+
+export const afterRepeat = `}]</tool_call>\n${answerLabel}`;
+
+export function genericFork(entries: Entry[], tools: Callable[], forced: boolean): Fork {
+  if (!forced && entries.at(-1)?.role === "tool") {
+    const call = { to: "call", text: "<tool_call>", written: "<tool_call>" } as const;
+    return { lead: [], routes: [{ to: "content", text: answerLabel, lead: "" }, call] };
+  }
+  const routes: Fork["routes"] = tools.map((tool) => ({ to: "tool", text: ` ${tool.name}\n`, tool, lead: "" }));
+  const none = tools.some((tool) => tool.name === "none") ? " no tool\n" : " none\n";
+  if (!forced) routes.push({ to: "content", text: none, lead: answerLabel });
+  return { lead: [{ text: toolLabel, trusted: false }], routes };
+}
+
+/** The calls made since the user last spoke. */
+export function answeredCalls(entries: Entry[]): Call[] {
+  const previous = entries.findLast((entry) => entry.role !== "tool");
+  return entries.at(-1)?.role === "tool" ? (previous?.calls ?? []) : [];
+}
+
+/** The history as the model would have written it, so that its evaluated prefix is found again. */
+function retold(entries: Entry[], labelled: boolean): Entry[] {
+  const told: Entry[] = [];
+  let results: string[] = [];
+  for (const [index, entry] of entries.entries()) {
+    if (entry.role === "user") told.push(entry);
+    else if (entry.role === "assistant") {
+      const text = replyOf(entry, labelled, entries[index - 1]?.role === "tool");
+      told.push({ ...entry, text, calls: undefined });
+    } else {
+      results.push(`Result of ${entry.name ?? "the tool"}: ${entry.text}`);
+      if (entries[index + 1]?.role === "tool") continue;
+      told.push({
+        role: "user",
+        text: paragraphs(results.join("\n"), "Use this result to answer my request in words."),
+      });
+      results = [];
+    }
+  }
+  return told;
+}
+
+function replyOf({ text, calls = [] }: Entry, labelled: boolean, afterResult: boolean): string {
+  const [first] = calls;
+  const naming = labelled && !afterResult ? `${toolLabel} ${first?.name ?? "none"}\n` : "";
+  if (!first) return labelled ? `${naming}${answerLabel} ${text}` : text;
+  const list = calls.map((call) => `{"name": ${JSON.stringify(call.name)}, "arguments": ${call.arguments || "{}"}}`);
+  return `${naming}${text && `${text}\n`}<tool_call>[${list.join(", ")}]</tool_call>`;
+}
