@@ -26,6 +26,8 @@ export type Plan = {
   thinking: { opener: string | undefined; forced: boolean; after: string };
   fork: Fork | undefined;
   json: SchemaGrammar | undefined;
+  /** The grammar of content after a fork, where it is not JSON. */
+  words: string | null;
   /** `trigger` is what starts a call in free text; `afterRepeat` leads to content when a call is only a repeat. */
   calls: { reader: CallReader; trigger: string; inHeader: boolean; afterRepeat: string } | undefined;
   stop: string[] | undefined;
@@ -131,7 +133,7 @@ export class Answer {
   }
 
   #go(destination: Destination): Step {
-    const { json, calls } = this.#plan;
+    const { json, words, calls } = this.#plan;
     if (destination.to === "thinking") {
       this.#phase = { at: "thinking" };
       return { events: [], grammar: unending };
@@ -139,7 +141,7 @@ export class Answer {
     if (destination.to === "content") {
       [this.#phase, this.#atPadding] = [{ at: json ? "json" : "words" }, true];
       const inject = [{ text: destination.lead, trusted: true }];
-      return { events: [], inject, grammar: json?.print((value) => `ws ${value}`) ?? null };
+      return { events: [], inject, grammar: json?.print((value) => `ws ${value}`) ?? words };
     }
     if (!calls) throw new Error("A plan routes to a call and has no tools.");
     this.#phase = { at: "calls" };

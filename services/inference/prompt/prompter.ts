@@ -10,7 +10,7 @@ import { type Demands, demandsOf } from "./demands.ts";
 import { refusal } from "./grammar/keywords.ts";
 import { CallReader } from "./tools/call-reader.ts";
 import { type Dialect, harmony, nativeDialect } from "./tools/dialect.ts";
-import { afterRepeat, answeredCalls, generic, genericFork } from "./tools/generic.ts";
+import { afterRepeat, answeredCalls, generic, genericFork, inWords } from "./tools/generic.ts";
 
 export type Prompter = {
   /** Throws a `Fault` for a request that this model cannot honour. */
@@ -66,8 +66,7 @@ function planOf(
   const ending = last?.trusted ? last.text.trimEnd() : "";
   const tags = profile.thinking;
   const thinks = tags && template.source.includes(tags.close) && !ending.endsWith(tags.close);
-  const fork =
-    dialect === generic && tools.length > 0 ? genericFork(entries, tools, mustCall) : forkOf(dialect, demands);
+  const fork = dialect === generic && tools.length > 0 ? genericFork(entries, demands) : forkOf(dialect, demands);
   const answered = dialect === generic && !mustCall ? answeredCalls(entries) : [];
   const channel = `<|start|>assistant<|channel|>${dialect === harmony ? "" : "final<|message|>"}`;
   return {
@@ -80,6 +79,7 @@ function planOf(
     },
     fork,
     json,
+    words: dialect === generic && tools.length > 0 ? inWords : null,
     calls:
       tools.length === 0
         ? undefined

@@ -2,9 +2,11 @@ import type { Tool } from "../../../../cells/turn/model.ts";
 import type { Fork } from "../answer.ts";
 import type { Rendering } from "../chat-template.ts";
 import { type Conversation, type Entry, paragraphs } from "../conversation.ts";
-import type { Call, Callable } from "./call-reader.ts";
+import type { Demands } from "../demands.ts";
+import type { Call } from "./call-reader.ts";
 import { describeTool } from "./describe.ts";
 import type { Dialect } from "./dialect.ts";
+import { namingLeads } from "./naming.ts";
 
 const instructions = `Begin each reply by naming the tool that fits the request, or none. Examples:
 "Has my parcel shipped?" with order_status. Tool: order_status
@@ -15,7 +17,10 @@ const instructions = `Begin each reply by naming the tool that fits the request,
 
 You have these tools:`;
 
-const [toolLabel, answerLabel] = ["Tool:", "Answer:"];
+const answerLabel = "Answer:";
+
+/** Small models would copy a result's JSON, or write a call's, as their answer. */
+export const inWords = 'root ::= [ \\n]{0,2} [^ \\t\\r\\n{\\["<] .*\n';
 
 /**
  * For templates that know nothing of tools. A small model does not start a call unasked, so each reply first names a
@@ -24,7 +29,7 @@ const [toolLabel, answerLabel] = ["Tool:", "Answer:"];
 export const generic: Dialect = {
   present({ system, entries }: Conversation, tools: Tool[]): Rendering {
     const listing = tools.length > 0 ? [instructions, ...tools.map(describeTool)].join("\n") : "";
-    return { system: paragraphs(system, listing), entries: retold(entries, tools.length > 0) };
+    return { system: paragraphs(system, listing), entries: retold(entries, tools) };
   },
   trigger: "<tool_call",
   opening: '<tool_call>[{"name": "',
@@ -36,7 +41,7 @@ export const generic: Dialect = {
 
 export const afterRepeat = `}]</tool_call>\n${answerLabel}`;
 
-export function genericFork(entries: Entry[], tools: Callable[], forced: boolean): Fork {
+export function genericFork(entries: Entry[], { offered, callable: tools, mustCall: forced }: Demands): Fork {
   if (!forced && entries.at(-1)?.role === "tool") {
     const call = { to: "call", text: "<tool_call>", written: "<tool_call>" } as const;
     return { lead: [], routes: [{ to: "content", text: answerLabel, lead: "" }, call] };
@@ -44,23 +49,27 @@ export function genericFork(entries: Entry[], tools: Callable[], forced: boolean
   const routes: Fork["routes"] = tools.map((tool) => ({ to: "tool", text: ` ${tool.name}\n`, tool, lead: "" }));
   const none = tools.some((tool) => tool.name === "none") ? " no tool\n" : " none\n";
   if (!forced) routes.push({ to: "content", text: none, lead: answerLabel });
-  return { lead: [{ text: toolLabel, trusted: false }], routes };
+  return { lead: [{ text: namingLeads(offered)(entries.at(-1)?.text ?? ""), trusted: false }], routes };
 }
 
-/** The calls made since the user last spoke. */
+/** The calls whose results end the history. */
 export function answeredCalls(entries: Entry[]): Call[] {
   const previous = entries.findLast((entry) => entry.role !== "tool");
   return entries.at(-1)?.role === "tool" ? (previous?.calls ?? []) : [];
 }
 
 /** The history as the model would have written it, so that its evaluated prefix is found again. */
-function retold(entries: Entry[], labelled: boolean): Entry[] {
+function retold(entries: Entry[], tools: Tool[]): Entry[] {
+  const leadFor = namingLeads(tools);
   const told: Entry[] = [];
   let results: string[] = [];
   for (const [index, entry] of entries.entries()) {
     if (entry.role === "user") told.push(entry);
     else if (entry.role === "assistant") {
-      const text = replyOf(entry, labelled, entries[index - 1]?.role === "tool");
+      const previous = entries[index - 1];
+      const named = tools.length > 0 && previous?.role !== "tool";
+      const naming = named ? `${leadFor(previous?.text ?? "")} ${entry.calls?.[0]?.name ?? "none"}\n` : "";
+      const text = naming + replyOf(entry, tools.length > 0);
       told.push({ ...entry, text, calls: undefined });
     } else {
       results.push(`Result of ${entry.name ?? "the tool"}: ${entry.text}`);
@@ -75,10 +84,8 @@ function retold(entries: Entry[], labelled: boolean): Entry[] {
   return told;
 }
 
-function replyOf({ text, calls = [] }: Entry, labelled: boolean, afterResult: boolean): string {
-  const [first] = calls;
-  const naming = labelled && !afterResult ? `${toolLabel} ${first?.name ?? "none"}\n` : "";
-  if (!first) return labelled ? `${naming}${answerLabel} ${text}` : text;
+function replyOf({ text, calls = [] }: Entry, labelled: boolean): string {
+  if (calls.length === 0) return labelled ? `${answerLabel} ${text}` : text;
   const list = calls.map((call) => `{"name": ${JSON.stringify(call.name)}, "arguments": ${call.arguments || "{}"}}`);
-  return `${naming}${text && `${text}\n`}<tool_call>[${list.join(", ")}]</tool_call>`;
+  return `${text && `${text}\n`}<tool_call>[${list.join(", ")}]</tool_call>`;
 }
