@@ -74,8 +74,9 @@ export class ChatEngine implements Engine {
   async #prepare({ workspace, principal, request: encoded }: ChatCall): Promise<Job> {
     const { context, prompter, tokenizer, vocabulary, defaults, contextTokens } = this.#options;
     const request = decodeChatRequest(encoded ?? unreadable("request"));
-    const config = samplerConfig(request.sampling, { defaults, vocabularySize: vocabulary.size, contextTokens });
     const completion = prompter.begin(request);
+    const sampling = { ...request.sampling, temperature: request.sampling.temperature ?? completion.temperature };
+    const config = samplerConfig(sampling, { defaults, vocabularySize: vocabulary.size, contextTokens });
     if (await tokenizer.exceeds(completion.prompt, contextTokens)) throw promptTooLong(contextTokens);
     const tokens = tokenizer.prompt(completion.prompt);
     if (tokens.length >= contextTokens) throw promptTooLong(contextTokens, tokens.length);

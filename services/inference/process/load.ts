@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import type { LlamaModel } from "node-llama-cpp";
 import { createPrompter } from "../prompt/prompter.ts";
 import { contextStepTokens } from "../shape.ts";
@@ -26,6 +27,8 @@ export async function load(plan: LoadPlan, outbox: Outbox): Promise<{ engine: En
     const device = (model.gpuLayers > 0 && llama.gpu) || "cpu";
     return { engine, facts: { ...plan.shape, device, longestTokenChars: vocabulary.longestTokenChars } };
   } catch (error) {
+    // llama.cpp's log comes from another thread, and may arrive after the failure that it explains.
+    await setTimeout(100);
     throw new Error([(error as Error).message, ...plan.errors].join(": "));
   }
 }

@@ -69,8 +69,9 @@ export class Sequences {
     const continued = this.#continues(best);
     const sequence = continued ? best.source : fresh;
     let kept: Overlap = offers[sequence.id] ?? nothing;
-    if (!continued) await this.#preserve(sequence, kept.held, best.source);
-    if (best.covered - kept.covered > this.#copyTokens) {
+    const copies = best.covered - kept.covered > this.#copyTokens;
+    if (!continued) await this.#preserve(sequence, kept.held, copies ? best.source : undefined);
+    if (copies) {
       await this.#copy(best.source, sequence);
       kept = best;
     }

@@ -1,0 +1,11 @@
+const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
+  local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
+};
+
+const [name = "", ...args] = process.argv.slice(2);
+const benchmark = Object.hasOwn(benchmarks, name) ? benchmarks[name] : undefined;
+if (benchmark) await (await benchmark()).run(args);
+else {
+  console.error(`Usage: npm run bench -- ${Object.keys(benchmarks).join("|")} [options]`);
+  process.exitCode = 2;
+}
