@@ -1,11 +1,11 @@
-import { existsSync } from "node:fs";
+import { hash } from "node:crypto";
+import { existsSync, statSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Document, isSeq } from "yaml";
 import type { Purpose } from "../../../cells/turn/model.ts";
 import type { CellConfig } from "../../config/cell-schema.ts";
-import { dataFolderOf } from "../../config/data-folder.ts";
 import { type Listen, listenError, parseListen } from "../../config/listen.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { openShelf } from "../../keys/signing-keys.ts";
@@ -22,34 +22,42 @@ export async function checkPortFree(listen: string): Promise<void> {
   });
 }
 
-/** Gets the model unless the cell has it, and lists it in cell.yaml before the others of its purpose. */
+/** Gets the model unless the cell has it, and lists it first in cell.yaml. */
 export async function addModel(document: Document, config: CellConfig, ref: string, purpose: Purpose): Promise<void> {
-  const name = nameOf(ref);
+  const { short, unique } = namesOf(ref);
   const shelf = await openShelf(config);
-  const folder = join(dataFolderOf(config).models, name);
-  const bundle = existsSync(folder) ? await openBundle(folder, shelf.trusted) : await pull(ref, name, config);
+  const folder = join(shelf.modelsDir, unique);
+  if (!existsSync(folder)) {
+    say(`Getting ${ref}`);
+    await (await import("../model.ts")).pullWithProgress(ref, unique, shelf);
+  }
+  const bundle = await openBundle(folder, shelf.trusted);
   if (bundle.purpose !== purpose) throw new UsageError(`${ref} is a model for ${bundle.purpose}, not for ${purpose}.`);
+
   const listed = document.get("models");
   const models = isSeq(listed) ? listed : document.createNode<unknown[]>([]);
-  const at = (models.toJSON() as { bundle?: string }[]).findIndex((model) => model.bundle === name);
-  const [entry = document.createNode({ name, bundle: name }, { flow: true })] =
-    at < 0 ? [] : models.items.splice(at, 1);
-  models.items.unshift(entry);
+  const entries = models.toJSON() as { name: string; bundle?: string }[];
+  const at = entries.findIndex((entry) => entry.bundle === unique);
+  const name = entries.some((entry) => entry.name.toLowerCase() === short) ? unique : short;
+  models.items.unshift(
+    at < 0 ? document.createNode({ name, bundle: unique }, { flow: true }) : models.items.splice(at, 1)[0],
+  );
   document.set("models", models);
 }
 
-async function pull(ref: string, name: string, config: CellConfig): ReturnType<typeof openBundle> {
-  say(`Getting ${ref}`);
-  return (await import("../model.ts")).pullWithProgress(ref, name, await openShelf(config));
-}
-
-function nameOf(ref: string): string {
-  const last = ref.startsWith("hf:") ? basename(ref) : basename(resolve(ref));
-  const name = last
+/** Many models are called `model.gguf`, so a bundle's name also stands for where it came from. */
+function namesOf(ref: string): { short: string; unique: string } {
+  const source = ref.startsWith("hf:") ? ref : resolve(ref);
+  const changedMs = ref.startsWith("hf:") ? 0 : statSync(source, { throwIfNoEntry: false })?.mtimeMs;
+  const words = basename(source)
     .toLowerCase()
-    .replace(/(-\d{5}-of-\d{5})?\.gguf|-gguf/g, "")
-    .replace(/[^a-z0-9._]+/g, "-");
-  return name.replace(/^[^a-z0-9]+/, "").slice(0, 64) || "model";
+    .replace(/(-\d{5}-of-\d{5})?\.gguf|-gguf/g, "");
+  const short =
+    words
+      .replace(/[^a-z0-9._]+/g, "-")
+      .replace(/^[^a-z0-9]+|^auto$/, "")
+      .slice(0, 50) || "model";
+  return { short, unique: `${short}-${hash("sha256", `${source} ${changedMs}`).slice(0, 6)}` };
 }
 
 export async function writeWhole(file: string, text: string): Promise<void> {

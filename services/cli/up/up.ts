@@ -47,17 +47,15 @@ async function prepare(file: string, written: string | undefined, options: Optio
   await checkPortFree(config.http.listen);
 
   const model = options.model ?? (first ? defaultModels.chat : undefined);
-  if (options.embedder && options.embedder !== "none") await addModel(document, config, options.embedder, "embedding");
-  if (model) await addModel(document, config, model, "chat");
-  if (first && !options.embedder) {
-    const chat = (document.get("models") as { items: unknown[] }).items;
+  const embedder = options.embedder ?? (first ? defaultModels.embedder : "none");
+  try {
+    if (embedder !== "none") await addModel(document, config, embedder, "embedding");
+  } catch (error) {
     // Someone who brings their own chat model may have no way to the hub, and can do without embeddings.
-    await addModel(document, config, defaultModels.embedder, "embedding").then(
-      () => chat.reverse(),
-      (error: Error) =>
-        options.model ? say(`Going on without an embedding model. ${error.message}`) : Promise.reject(error),
-    );
+    if (options.embedder || !options.model) throw error;
+    say(`Going on without an embedding model. ${(error as Error).message}`);
   }
+  if (model) await addModel(document, config, model, "chat");
 
   if (first && !existsSync(config.policy)) await writeWhole(config.policy, firstPolicy);
   if (document.toString() !== before) await writeWhole(file, document.toString());
