@@ -34,7 +34,7 @@ describe("cell.yaml", () => {
 describe("policy.yaml", () => {
   it("reads the same in any case and with any line ending", () => {
     const clean = "workspaces:\n  - { id: w, tier: full, label: secret, residency: [eu/de] }\n";
-    const saved = "# Ours\r\n\r\nworkspaces:\r\n  - { id: w, tier: Full, label: SECRET, residency: [EU/DE] }";
+    const saved = "# Ours\rworkspaces:\r\n\r\n  - { id: w, tier:\u00a0Full, label: SECRET, residency: [EU/DE] }";
     expect(compilePolicy(policy(saved)).digest).toBe(compilePolicy(policy(clean)).digest);
   });
 

@@ -11,7 +11,9 @@ type Problem = { path: PropertyKey[]; message: string };
 /** Throws a `UsageError` that gives each problem with its file and line. */
 export function parseYaml<Schema extends z.ZodType>(file: string, text: string, schema: Schema): z.output<Schema> {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  // To the parser a lone CR ends no comment, and a no-break space, pasted from a page, is part of a key.
+  const plain = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ").normalize("NFC");
+  const document = parseDocument(plain, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const at = (offset: number): string => `${file}:${Math.max(1, lineCounter.linePos(offset).line)}`;
   const [malformed] = [...document.errors, ...document.warnings];
   if (malformed) throw new UsageError(`${at(malformed.pos[0])}: ${syntaxMessage(malformed)}`);
