@@ -191,6 +191,12 @@ describe("bad input", () => {
     expect((await cell.post(path, body, { "content-type": "application/x-www-form-urlencoded" })).status).toBe(200);
   });
 
+  it("stops reading a body of unknown length at the limit", async () => {
+    const body = new Blob([new Uint8Array(3 * 2 ** 20)]).stream();
+    const response = await fetch(cell.url + path, { method: "POST", headers: as(cell.key), body, duplex: "half" });
+    expect(await noticeIn(response)).toMatchObject({ status: 413 });
+  });
+
   it("refuses a pinned workspace before the body arrives", async () => {
     const headers = { ...as(await keyOf("anna", { workspace: "abroad" })), "content-length": 100 };
     const pending = request(cell.url + path, { method: "POST", headers }).on("error", () => {});

@@ -14,6 +14,7 @@ import {
 } from "../../test/support/scripted.ts";
 import { replayDecisions } from "../proof/replay.ts";
 import { runChat } from "./chat.ts";
+import { admit } from "./guards.ts";
 import type { Cell } from "./ports.ts";
 
 function cellWith(scripts: Record<string, Script>, overrides: Partial<Cell> = {}, workspace: object = {}) {
@@ -53,6 +54,28 @@ describe("the guards", () => {
     await ask(cell, "Hi", "auto", { declaredLabel: "public" });
     await ask(cell, "SECRET\nHi", "auto", { declaredLabel: "confidential" });
     expect(journal.receipts.map(({ decisions }) => decisions[0]?.facts.label)).toEqual(["internal", "secret"]);
+  });
+
+  it("find a marking in a schema", async () => {
+    const { cell } = cellWith({ small: hello });
+    const schema = { type: "object", properties: { plan: { description: "SECRET\nplans" } } };
+    for (const more of [
+      { tools: [{ name: "t", parameters: schema }] },
+      { format: { type: "schema" as const, name: "s", schema } },
+    ]) {
+      expect((await ask(cell, requestOf("Hi", more), "auto", { user: "ben" })).code).toBe("classification_refused");
+    }
+  });
+
+  it("refuse a turn whose label the policy has renamed meanwhile", async () => {
+    const { cell, journal } = cellWith({ small: hello });
+    const turn = turnOf(cell);
+    admit(turn);
+    const renamed = { ...cell.policy(), labels: ["public", "staff", "secret"] };
+    cell.policy = () => renamed;
+    for await (const events of runChat(turn, "auto", requestOf("Hi")))
+      expect(events).toMatchObject([{ type: "notice" }]);
+    replayDecisions(journal.receipts[0]!);
   });
 
   it("keep the caller's own words out of the receipt", async () => {

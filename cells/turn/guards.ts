@@ -23,7 +23,13 @@ export function admit(turn: Turn): void {
 
 /** Runs every guard for one round-trip, under the policy as it is now, and records the decision with its facts. */
 export function decideRoute(turn: Turn, wish: Wish, texts: string[]): Routed {
-  turn.policy = turn.cell.policy();
+  const policy = turn.cell.policy();
+  // The label so far means nothing on another scale.
+  if (policy !== turn.policy && policy.labels.join() !== turn.policy.labels.join()) {
+    const recovery = "Send the request again.";
+    throw new Fault(notice("classification_refused", "The policy's labels changed during the turn.", { recovery }));
+  }
+  turn.policy = policy;
   const facts = routeFacts(turn.cell, labelledStanding(turn, texts), wish);
   const plan = route(facts);
   const attempts: Attempt[] = [];

@@ -1,5 +1,3 @@
-import type { IncomingMessage } from "node:http";
-import getRawBody from "raw-body";
 import type { z } from "zod";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 
@@ -10,19 +8,6 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 export function invalid(message: string, param?: string): Fault {
   return new Fault(notice("invalid_request", message, param ? { param } : {}));
-}
-
-export async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const { "content-encoding": encoding = "identity", "content-length": length = null } = request.headers;
-  if (encoding !== "identity") throw invalid("The body must not be compressed.", "content-encoding");
-  try {
-    return await getRawBody(request, { length, limit: maxBytes });
-  } catch (error) {
-    if ((error as { status?: number }).status !== 413) throw invalid("The body did not arrive whole.");
-    // The rest is read and dropped, since a client that is still sending would miss the answer.
-    request.resume();
-    throw new Fault(notice("too_large", `The body is larger than ${maxBytes / 2 ** 20} MB.`));
-  }
 }
 
 export function parseJson(body: Buffer): unknown {

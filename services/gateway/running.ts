@@ -4,13 +4,16 @@ const maxTurnsPerKey = 256;
 
 /** Bodies are held until their turns end, so together they need a limit as well. */
 const maxHeldBytes = 512 * 2 ** 20;
+const maxHeldBytesPerKey = maxHeldBytes / 4;
 
-export type Slot = { key: string; bytes: number; controller: AbortController };
+type Share = { turns: number; bytes: number };
+
+export type Slot = { key: string; share: Share; bytes: number; controller: AbortController };
 
 /** The turns that are running or queued, so that they can be limited and drained. */
 export class RunningTurns {
   readonly #slots = new Set<Slot>();
-  readonly #perKey = new Map<string, number>();
+  readonly #shares = new Map<string, Share>();
   #heldBytes = 0;
   #drained: (() => void) | undefined;
 
@@ -18,30 +21,34 @@ export class RunningTurns {
     return this.#drained !== undefined;
   }
 
-  enter(key: string, bytes: number): Slot {
-    const count = this.#perKey.get(key) ?? 0;
+  enter(key: string): Slot {
+    const share = this.#shares.get(key) ?? { turns: 0, bytes: 0 };
     if (this.draining) throw new Fault(notice("overloaded", "The cell is shutting down."));
-    if (count >= maxTurnsPerKey)
+    if (share.turns >= maxTurnsPerKey) {
       throw new Fault(notice("rate_limited", `This key already has ${maxTurnsPerKey} turns running or queued.`));
-    if (this.#heldBytes + bytes > maxHeldBytes)
-      throw new Fault(notice("overloaded", "The cell holds too many large requests."));
-    const slot = { key, bytes, controller: new AbortController() };
+    }
+    const slot = { key, share, bytes: 0, controller: new AbortController() };
     this.#slots.add(slot);
-    this.#perKey.set(key, count + 1);
-    this.#heldBytes += bytes;
+    this.#shares.set(key, share);
+    share.turns++;
     return slot;
   }
 
-  /** A body of unknown length is first counted at its limit. */
-  resize(slot: Slot, bytes: number): void {
-    this.#heldBytes += bytes - slot.bytes;
-    slot.bytes = bytes;
+  hold(slot: Slot, bytes: number): void {
+    if (slot.share.bytes + bytes > maxHeldBytesPerKey) {
+      throw new Fault(notice("rate_limited", "This key has too many large requests running."));
+    }
+    if (this.#heldBytes + bytes > maxHeldBytes) {
+      throw new Fault(notice("overloaded", "The cell holds too many large requests."));
+    }
+    slot.bytes += bytes;
+    slot.share.bytes += bytes;
+    this.#heldBytes += bytes;
   }
 
   leave(slot: Slot): void {
-    const count = (this.#perKey.get(slot.key) ?? 1) - 1;
-    if (count > 0) this.#perKey.set(slot.key, count);
-    else this.#perKey.delete(slot.key);
+    if (--slot.share.turns === 0) this.#shares.delete(slot.key);
+    slot.share.bytes -= slot.bytes;
     this.#heldBytes -= slot.bytes;
     this.#slots.delete(slot);
     if (this.#slots.size === 0) this.#drained?.();

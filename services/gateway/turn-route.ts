@@ -6,7 +6,8 @@ import { recordFailure } from "../../cells/turn/record.ts";
 import { beginTurn, type Caller, type Turn } from "../../cells/turn/turn.ts";
 import type { KeyHolder } from "../store/keys.ts";
 import { authenticate, type GatewayContext } from "./context.ts";
-import { invalid, parseJson, readBody } from "./json-body.ts";
+import { invalid, parseJson } from "./json-body.ts";
+import { readBody } from "./read-body.ts";
 import { TurnReply } from "./turn-reply.ts";
 
 /** One kind of request that is a turn. */
@@ -24,8 +25,7 @@ export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoin
   const { cell, keys, running } = context;
   return async ({ raw: request }, fastifyReply) => {
     const holder = await authenticate(keys, request);
-    const declaredBytes = Number(request.headers["content-length"] ?? maxBodyBytes);
-    const slot = running.enter(holder.key, declaredBytes > maxBodyBytes ? 0 : declaredBytes);
+    const slot = running.enter(holder.key);
     const { raw: response } = fastifyReply.hijack();
     const turn = beginTurn(cell, callerOf(holder, request.headers, endpoint.via, slot.controller.signal));
     const reply = new TurnReply(turn, response);
@@ -34,8 +34,7 @@ export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoin
     try {
       admit(turn);
       checkTags(turn.caller, request.headers);
-      const body = await readBody(request, maxBodyBytes);
-      running.resize(slot, body.length);
+      const body = await readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes));
       turn.input = cell.saltedDigest(body);
       await endpoint.serve(turn, parseJson(body), reply);
     } catch (error) {

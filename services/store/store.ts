@@ -38,7 +38,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     {},
     { post: (data) => worker.postMessage(data), on: (receive) => worker.on("message", receive), timeout: -1 },
   );
-  worker.on("error", (error) => thread.$close(error));
+  // Its errors have no listener on purpose: a cell that has lost its store should end, and be started again.
   worker.on("exit", () => thread.$close());
   try {
     await thread.open(options);

@@ -11,7 +11,7 @@ const sums = ["input_tokens", "cached_tokens", "output_tokens", "turns"] as cons
 export async function addUsage(db: Database, entries: JournalEntry[]): Promise<void> {
   const rows = new Map<string, Tables["usage"]>();
   for (const { account, usage, atMs, outcome } of entries) {
-    if (outcome === "refused") continue;
+    if (outcome === "refused" || account.model === "") continue;
     const key = `${Math.floor(atMs / 86_400_000)}\n${Object.values(account).join("\n")}`;
     let row = rows.get(key);
     if (!row) {

@@ -20,7 +20,10 @@ export async function withAsker(target: Target, use: (ask: Asker) => Promise<voi
   const config = await configOf(target);
   const { locks, address } = dataFolderOf(config);
   await withCell({ ...config, logLevel: "error" }, async ({ get }) => {
-    const who = findMember((await get("policy")).current, target);
+    const policy = await get("policy").catch((error: Error) => {
+      throw new UsageError(`${error.message}\nMend the policy first. A running cell goes on with the last sound one.`);
+    });
+    const who = findMember(policy.current, target);
     const store = await get("store");
     const idle = tryLock(locks, servingLock);
     idle?.close();

@@ -1,4 +1,6 @@
+import { fork } from "node:child_process";
 import { hash } from "node:crypto";
+import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
@@ -11,6 +13,7 @@ import { UsageError } from "../../config/usage-error.ts";
 import { openShelf } from "../../keys/signing-keys.ts";
 import { openBundle } from "../../models/bundle.ts";
 import { say } from "../output.ts";
+import type { PullOrder, PullResult } from "./pull-process.ts";
 
 /** Fails now, and not after a download of gigabytes. */
 export async function checkPortFree(listen: string): Promise<void> {
@@ -27,10 +30,7 @@ export async function addModel(document: Document, config: CellConfig, ref: stri
   const { short, unique } = namesOf(ref);
   const shelf = await openShelf(config);
   const folder = join(shelf.modelsDir, unique);
-  if (!existsSync(folder)) {
-    say(`Getting ${ref}`);
-    await (await import("../model.ts")).pullWithProgress(ref, unique, shelf);
-  }
+  if (!existsSync(folder)) await pull({ ref, name: unique, config });
   const bundle = await openBundle(folder, shelf.trusted);
   if (bundle.purpose !== purpose) throw new UsageError(`${ref} is a model for ${bundle.purpose}, not for ${purpose}.`);
 
@@ -43,6 +43,17 @@ export async function addModel(document: Document, config: CellConfig, ref: stri
     at < 0 ? document.createNode({ name, bundle: unique }, { flow: true }) : models.items.splice(at, 1)[0],
   );
   document.set("models", models);
+}
+
+async function pull(order: PullOrder): Promise<void> {
+  say(`Getting ${order.ref}`);
+  const child = fork(new URL("./pull-process.js", import.meta.url), [JSON.stringify(order)]);
+  let result: PullResult = { failure: `Getting ${order.ref} was interrupted. Run this again to go on.` };
+  child.once("message", (sent: PullResult) => {
+    result = sent;
+  });
+  await once(child, "exit");
+  if (result.failure) throw result.usage ? new UsageError(result.failure) : new Error(result.failure);
 }
 
 /** Many models are called `model.gguf`, so a bundle's name also stands for where it came from. */

@@ -66,7 +66,16 @@ async function prepare(file: string, written: string | undefined, options: Optio
 async function welcome({ get }: Composition, url: string, folder: string, configFlag: string): Promise<void> {
   const cell = await get("cell");
   const chatModel = [...cell.catalog.values()].find(({ facts }) => facts.purpose === "chat");
-  if (chatModel?.digest) await (await get("localModels")).load(chatModel.facts.name);
+  if (chatModel?.digest) {
+    say(`Loading ${chatModel.facts.name}…`);
+    await (await get("localModels")).load(chatModel.facts.name);
+  }
+  const workspaces = [...cell.policy().workspaces.values()];
+  if (!workspaces.some(({ members }) => [...members.values()].some(({ role }) => role === "owner"))) {
+    return print(
+      `Cloister is running at ${url}. The policy names no owner, so make a key with \`cloister key create\`.`,
+    );
+  }
   const key = await (await get("keys")).create(findMember(cell.policy(), {}));
   const body = JSON.stringify({ model: "auto", messages: [{ role: "user", content: "Say hello in one sentence." }] });
   const base = url.replace(/\/$/, "");
@@ -77,6 +86,7 @@ Cloister is running. Its settings and data are in ${folder}
 
   Base URL  ${base}/v1
   API key   ${key}
+            (the manual calls it $CLOISTER_KEY)
 
 Try it:
 

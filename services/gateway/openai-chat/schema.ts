@@ -99,7 +99,7 @@ export const chatRequestSchema = z.object({
   n: unsupported("a turn has one answer", (value) => value === 1),
   logprobs: unsupported("token probabilities are not returned", (value) => value === false),
   top_logprobs: unsupported("token probabilities are not returned", (value) => value === 0),
-  modalities: unsupported("answers are text", (value) => String(value) === "text"),
+  modalities: unsupported("answers are text", (value) => JSON.stringify(value) === '["text"]'),
   audio: unsupported("answers are text"),
   verbosity: unsupported("say in the prompt how long the answer should be", (value) => value === "medium"),
   web_search_options: unsupported("a model may not reach the web by itself"),
