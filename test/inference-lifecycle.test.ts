@@ -128,12 +128,14 @@ describe("loading", () => {
       {
         cut: { of: "embedder", bundle: { ...bundle, folder, weightsPath } },
         long: { of: "embedder", contextTokens: 100_000 },
+        wide: { of: "embedder", sequences: 4 },
         large: { of: "tiny", contextTokens: 8192, sequences: 8 },
       },
       { memoryBudgetMb: 600 },
     );
     await expect(local.load("cut")).rejects.toMatchObject(unavailable("corrupted or incomplete"));
     await expect(local.load("long")).rejects.toMatchObject(unavailable("trained for 512"));
+    await expect(local.load("wide")).rejects.toMatchObject(unavailable("one sequence"));
     await expect(local.load("large")).rejects.toMatchObject(unavailable("the memory budget is 600 MB"));
   });
 

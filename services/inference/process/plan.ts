@@ -28,6 +28,9 @@ const maxErrors = 3;
 
 /** Decides where a model runs and with what shape, from its header alone. */
 export async function planLoad(asked: Plan): Promise<LoadPlan> {
+  if (asked.embedding && ((asked.sequences ?? 1) > 1 || asked.profile !== undefined)) {
+    throw new Error("An embedding model has one sequence and no profile, so it cannot be given either.");
+  }
   const errors: string[] = [];
   const llama = await getLlama({
     gpu: asked.device === Device.CPU ? false : "auto",
