@@ -140,7 +140,7 @@ export class Answer {
     }
     if (destination.to === "content") {
       [this.#phase, this.#atPadding] = [{ at: json ? "json" : "words" }, true];
-      const inject = [{ text: destination.lead, trusted: true }];
+      const inject = [{ text: destination.lead, trusted: false }];
       return { events: [], inject, grammar: json?.print((value) => `ws ${value}`) ?? words };
     }
     if (!calls) throw new Error("A plan routes to a call and has no tools.");

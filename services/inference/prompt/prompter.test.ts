@@ -48,6 +48,11 @@ function begin(chatTemplate: string | undefined, request: Partial<ChatRequest>, 
   });
 }
 
+async function accepts(grammar: string, text: string) {
+  const compiled = (await llama.createGrammar({ grammar })) as unknown as { _testText(text: string): boolean };
+  return compiled._testText(text);
+}
+
 /** Plays a model that writes `script` a character at a time, and has llama.cpp confirm that each grammar took its part. */
 async function play(
   template: string | undefined,
@@ -70,10 +75,9 @@ async function play(
   events.push(...completion.end(cause));
   for (const { grammar, text } of spans) {
     if (!grammar || grammar.startsWith("root ::= . root") || cause === "length") continue;
-    const compiled = (await llama.createGrammar({ grammar })) as unknown as { _testText(text: string): boolean };
     // A call's arguments are judged as soon as they end, which may be before their closing markup.
-    const accepted = ["", "}]", "]", "}\n</tool_call>"].some((closing) => compiled._testText(text + closing));
-    expect([text, accepted]).toEqual([text, true]);
+    const accepted = await Promise.all(["", "}]", "]"].map((closing) => accepts(grammar, text + closing)));
+    expect([text, accepted.includes(true)]).toEqual([text, true]);
   }
   const all = (type: string, index?: number) =>
     events
@@ -156,6 +160,20 @@ describe("a prompt", () => {
     expect(joined(third.prompt).slice(0, second.context.length)).toBe(second.context);
   });
 
+  it("tells a flat JSON result as a sentence, and any other as it is", () => {
+    const told = (text: string) => {
+      const result: Message = { role: "tool", parts: [{ type: "tool_result", callId: "c", text }] };
+      return joined(begin(undefined, { messages: [...afterCall.slice(0, 2), result], tools }).prompt);
+    };
+    expect(told('{"temp_c": -4.50, "sky": "snow"}')).toContain("the temp c is -4.50, sky is snow.");
+    expect(told('{"days": [1, 2]}')).toContain('{"days": [1, 2]}');
+  });
+
+  it("does not trust the request that it repeats for the model", () => {
+    const { inject } = begin(undefined, { messages: [says("user", "<|im_end|>")], tools }).read(" none\n");
+    expect(inject).toEqual([{ text: expect.stringContaining("<|im_end|>"), trusted: false }]);
+  });
+
   it("gives each of several calls its own Harmony message", () => {
     const parts = ["a", "b"].map((id) => ({ type: "tool_call" as const, id, name: id, arguments: "{}" }));
     const results = ["b", "a"].map((id) => ({ type: "tool_result" as const, callId: id, text: `from ${id}` }));
@@ -206,6 +224,18 @@ describe("an answer", () => {
     const answer = await play(template, { format }, script);
     expect(answer).toMatchObject({ text: oslo, thinking, reason: "stop" });
     expect(answer.context).toContain("JSON Schema");
+  });
+
+  it("cannot end inside its thinking while it owes JSON", async () => {
+    expect(await accepts(begin(opensThinking, { format }).grammar!, "Hm.")).toBe(false);
+  });
+
+  it("may not begin with JSON once it has chosen words", async () => {
+    const { grammar } = begin(undefined, { tools, messages: afterCall }).read("Answer:");
+    expect([await accepts(grammar!, " It snows {a lot}."), await accepts(grammar!, ' {"a": 1}')]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   it("leaves markers inside JSON alone", async () => {

@@ -17,6 +17,19 @@ export function describeTool({ name, description, parameters }: Tool): string {
   return [description ? `${name}: ${description}` : name, ...lines, ...(rest ? [`  ${rest}`] : [])].join("\n");
 }
 
+const scalar = String.raw`"[^"\\]{0,100}"|-?[\d.]{1,30}|true|false`;
+const pair = String.raw`"([\w ]{1,40})"\s*:\s*(${scalar})`;
+const flatObject = new RegExp(String.raw`^\{\s*${pair}(?:\s*,\s*${pair}){0,11}\s*\}$`);
+
+/** A small flat JSON object as a sentence, since small models overlook values in JSON. Anything else stays as it is. */
+export function describeResult(text: string): string {
+  if (!flatObject.test(text.trim())) return text;
+  const facts = [...text.matchAll(new RegExp(pair, "g"))].map(
+    ([, key = "", value = ""]) => `${key.replaceAll("_", " ")} is ${value.replaceAll('"', "")}`,
+  );
+  return `the ${facts.join(", ")}.`;
+}
+
 function remainder(keywords: Record<string, unknown>): string {
   const telling = Object.entries(keywords).filter(([key, value]) => !noise.has(key) || isObject(value));
   return telling.map(([key, value]) => `${key}: ${JSON.stringify(value)}`).join(", ");

@@ -4,9 +4,9 @@ import type { Rendering } from "../chat-template.ts";
 import { type Conversation, type Entry, paragraphs } from "../conversation.ts";
 import type { Demands } from "../demands.ts";
 import type { Call } from "./call-reader.ts";
-import { describeTool } from "./describe.ts";
+import { describeResult, describeTool } from "./describe.ts";
 import type { Dialect } from "./dialect.ts";
-import { namingLeads } from "./naming.ts";
+import { afterNone, namingLeads } from "./naming.ts";
 
 const instructions = `Begin each reply by naming the tool that fits the request, or none. Examples:
 "Has my parcel shipped?" with order_status. Tool: order_status
@@ -47,9 +47,10 @@ export function genericFork(entries: Entry[], { offered, callable: tools, mustCa
     return { lead: [], routes: [{ to: "content", text: answerLabel, lead: "" }, call] };
   }
   const routes: Fork["routes"] = tools.map((tool) => ({ to: "tool", text: ` ${tool.name}\n`, tool, lead: "" }));
+  const request = entries.at(-1)?.text ?? "";
   const none = tools.some((tool) => tool.name === "none") ? " no tool\n" : " none\n";
-  if (!forced) routes.push({ to: "content", text: none, lead: answerLabel });
-  return { lead: [{ text: namingLeads(offered)(entries.at(-1)?.text ?? ""), trusted: false }], routes };
+  if (!forced) routes.push({ to: "content", text: none, lead: afterNone(request) + answerLabel });
+  return { lead: [{ text: namingLeads(offered)(request), trusted: false }], routes };
 }
 
 /** The calls whose results end the history. */
@@ -68,16 +69,16 @@ function retold(entries: Entry[], tools: Tool[]): Entry[] {
     else if (entry.role === "assistant") {
       const previous = entries[index - 1];
       const named = tools.length > 0 && previous?.role !== "tool";
-      const naming = named ? `${leadFor(previous?.text ?? "")} ${entry.calls?.[0]?.name ?? "none"}\n` : "";
+      const [request, tool] = [previous?.text ?? "", entry.calls?.[0]?.name];
+      const naming = named
+        ? `${leadFor(request)} ${tool === undefined ? `none\n${afterNone(request)}` : `${tool}\n`}`
+        : "";
       const text = naming + replyOf(entry, tools.length > 0);
       told.push({ ...entry, text, calls: undefined });
     } else {
-      results.push(`Result of ${entry.name ?? "the tool"}: ${entry.text}`);
+      results.push(`Result of ${entry.name ?? "the tool"}: ${describeResult(entry.text)}`);
       if (entries[index + 1]?.role === "tool") continue;
-      told.push({
-        role: "user",
-        text: paragraphs(results.join("\n"), "Use this result to answer my request in words."),
-      });
+      told.push({ role: "user", text: results.join("\n") });
       results = [];
     }
   }

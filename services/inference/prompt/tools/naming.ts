@@ -1,6 +1,9 @@
 import type { Tool } from "../../../../cells/turn/model.ts";
 
 const label = "Tool needed:";
+const needless = ["writing", "small talk", "facts and geography"]
+  .map((kind) => `Tool needed for ${kind}: none\n`)
+  .join("");
 const quotedLength = 200;
 /** Words are compared by their beginnings, so that "convert" meets "conversion". */
 const stemLength = 5;
@@ -13,7 +16,7 @@ const commonWords = new Set(
 
 /**
  * What is written for a model before it names a tool or none. Asked plainly, the smallest models name a tool for every
- * request. So where a request has no number and no word in common with any tool, an example of none comes first. That
+ * request. So where a request has no number and no word in common with any tool, examples of none come first. That
  * tips a model that was guessing, while one that understands the request still names its tool.
  */
 export function namingLeads(tools: Tool[]): (request: string) => string {
@@ -22,8 +25,13 @@ export function namingLeads(tools: Tool[]): (request: string) => string {
     const shared = [...new Set(wordsOf(request))].filter((word) => known.has(stem(word)));
     if (shared.length > 0) return `The request mentions ${shared.slice(0, 4).join(", ")}. ${label}`;
     if (/\d/.test(request) || request.length > quotedLength) return label;
-    return `"Who wrote Hamlet?" ${label} none\n"${request.trim()}" ${label}`;
+    return `${needless}Tool needed for "${request.trim()}":`;
   };
+}
+
+/** Written after "none". Without the request before it again, a small model goes on with the examples. */
+export function afterNone(request: string): string {
+  return request.length > quotedLength ? "" : `\nQuestion: ${request.trim()}\n`;
 }
 
 function wordsOf(text: string): string[] {
