@@ -170,8 +170,8 @@ describe("a prompt", () => {
   });
 
   it("does not trust the request that it repeats for the model", () => {
-    const { inject } = begin(undefined, { messages: [says("user", "<|im_end|>")], tools }).read(" none\n");
-    expect(inject).toEqual([{ text: expect.stringContaining("<|im_end|>"), trusted: false }]);
+    const { prompt } = begin(undefined, { messages: [says("user", "<|im_end|>")], tools });
+    expect(prompt.at(-1)).toEqual({ text: expect.stringContaining("<|im_end|>"), trusted: false });
   });
 
   it("gives each of several calls its own Harmony message", () => {

@@ -4,7 +4,7 @@ import { isObject } from "../grammar/keywords.ts";
 /** Keywords that cost tokens and tell a model nothing that the grammar does not enforce. */
 const noise = new Set(["$schema", "title", "additionalProperties"]);
 
-/** A tool in a line, and a line for each parameter: about half the tokens of its JSON Schema. */
+/** A tool in a line, and a line for each parameter: fewer tokens than its JSON Schema. */
 export function describeTool({ name, description, parameters }: Tool): string {
   const { type: _type, properties, required, ...others } = parameters;
   const lines = Object.entries(isObject(properties) ? properties : {}).map(([key, schema]) => {
@@ -14,7 +14,9 @@ export function describeTool({ name, description, parameters }: Tool): string {
     return `  ${key}${facts && ` (${facts})`}${description ? `: ${description}` : ""}`;
   });
   const rest = remainder(others);
-  return [description ? `${name}: ${description}` : name, ...lines, ...(rest ? [`  ${rest}`] : [])].join("\n");
+  return [`${name}: ${description || name.replace(/[_.-]+/g, " ")}`, ...lines, ...(rest ? [`  ${rest}`] : [])].join(
+    "\n",
+  );
 }
 
 const scalar = String.raw`"[^"\\]{0,100}"|-?[\d.]{1,30}|true|false`;

@@ -6,7 +6,7 @@ import type { Demands } from "../demands.ts";
 import type { Call } from "./call-reader.ts";
 import { describeResult, describeTool } from "./describe.ts";
 import type { Dialect } from "./dialect.ts";
-import { afterNone, namingLeads } from "./naming.ts";
+import { namingLeads } from "./naming.ts";
 
 const instructions = `Begin each reply by naming the tool that fits the request, or none. Examples:
 "Has my parcel shipped?" with order_status. Tool: order_status
@@ -49,7 +49,7 @@ export function genericFork(entries: Entry[], { offered, callable: tools, mustCa
   const routes: Fork["routes"] = tools.map((tool) => ({ to: "tool", text: ` ${tool.name}\n`, tool, lead: "" }));
   const request = entries.at(-1)?.text ?? "";
   const none = tools.some((tool) => tool.name === "none") ? " no tool\n" : " none\n";
-  if (!forced) routes.push({ to: "content", text: none, lead: afterNone(request) + answerLabel });
+  if (!forced) routes.push({ to: "content", text: none, lead: answerLabel });
   return { lead: [{ text: namingLeads(offered)(request), trusted: false }], routes };
 }
 
@@ -69,10 +69,7 @@ function retold(entries: Entry[], tools: Tool[]): Entry[] {
     else if (entry.role === "assistant") {
       const previous = entries[index - 1];
       const named = tools.length > 0 && previous?.role !== "tool";
-      const [request, tool] = [previous?.text ?? "", entry.calls?.[0]?.name];
-      const naming = named
-        ? `${leadFor(request)} ${tool === undefined ? `none\n${afterNone(request)}` : `${tool}\n`}`
-        : "";
+      const naming = named ? `${leadFor(previous?.text ?? "")} ${entry.calls?.[0]?.name ?? "none"}\n` : "";
       const text = naming + replyOf(entry, tools.length > 0);
       told.push({ ...entry, text, calls: undefined });
     } else {

@@ -1,7 +1,7 @@
 import type { Tool } from "../../../../cells/turn/model.ts";
 
 const label = "Tool needed:";
-const needless = ["writing", "small talk", "facts and geography"]
+const needless = ["writing", "small talk", "history", "geography", '"What is ...?" facts']
   .map((kind) => `Tool needed for ${kind}: none\n`)
   .join("");
 const quotedLength = 200;
@@ -27,11 +27,6 @@ export function namingLeads(tools: Tool[]): (request: string) => string {
     if (/\d/.test(request) || request.length > quotedLength) return label;
     return `${needless}Tool needed for "${request.trim()}":`;
   };
-}
-
-/** Written after "none". Without the request before it again, a small model goes on with the examples. */
-export function afterNone(request: string): string {
-  return request.length > quotedLength ? "" : `\nQuestion: ${request.trim()}\n`;
 }
 
 function wordsOf(text: string): string[] {
