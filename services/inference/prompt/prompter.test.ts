@@ -232,10 +232,8 @@ describe("an answer", () => {
 
   it("may not begin with JSON once it has chosen words", async () => {
     const { grammar } = begin(undefined, { tools, messages: afterCall }).read("Answer:");
-    expect([await accepts(grammar!, " It snows {a lot}."), await accepts(grammar!, ' {"a": 1}')]).toEqual([
-      true,
-      false,
-    ]);
+    const texts = [" It snows {a lot}.", " No", " Nonsense", ' {"a": 1}', " None"];
+    expect(await Promise.all(texts.map((text) => accepts(grammar!, text)))).toEqual([true, true, true, false, false]);
   });
 
   it("leaves markers inside JSON alone", async () => {

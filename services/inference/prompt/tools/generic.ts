@@ -19,8 +19,9 @@ You have these tools:`;
 
 const answerLabel = "Answer:";
 
-/** Small models would copy a result's JSON, or write a call's, as their answer. */
-export const inWords = 'root ::= [ \\n]{0,2} [^ \\t\\r\\n{\\["<] .*\n';
+/** Small models would copy a result's JSON, write a call's, or say "none" again, as their answer. */
+export const inWords = String.raw`root ::= [ \n]{0,2} ([^ \t\r\n{\["<Nn] .* | [Nn] ([^o] .* | "o" ([^n] .* | "n" [^e] .*)?))
+`;
 
 /**
  * For templates that know nothing of tools. A small model does not start a call unasked, so each reply first names a

@@ -22,9 +22,8 @@ const commonWords = new Set(
 export function namingLeads(tools: Tool[]): (request: string) => string {
   const known = new Set(tools.flatMap(({ name, description }) => wordsOf(`${name} ${description ?? ""}`).map(stem)));
   return (request) => {
-    const shared = [...new Set(wordsOf(request))].filter((word) => known.has(stem(word)));
-    if (shared.length > 0) return `The request mentions ${shared.slice(0, 4).join(", ")}. ${label}`;
-    if (/\d/.test(request) || request.length > quotedLength) return label;
+    const plain = request.length > quotedLength || /\d/.test(request);
+    if (plain || wordsOf(request).some((word) => known.has(stem(word)))) return label;
     return `${needless}Tool needed for "${request.trim()}":`;
   };
 }
