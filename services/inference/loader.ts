@@ -23,7 +23,7 @@ const devices = { auto: Device.UNSPECIFIED, cpu: Device.CPU, gpu: Device.GPU };
 export async function loadModel(options: LoadOptions, tenant: Tenant, signal: AbortSignal): Promise<LoadedModel> {
   const { settings, budget, observer } = options;
   const startedMs = performance.now();
-  const process = new ModelProcess();
+  const process = new ModelProcess(options.threads);
   const ended = process.ended.then(() => budget.release(tenant));
   try {
     // The process starts meanwhile, but is not told of the file until it has been checked.

@@ -33,9 +33,13 @@ export class ModelProcess implements Activation {
   #exit: string | undefined;
   #lastCall = 0;
 
-  constructor() {
+  constructor(threads: number) {
     this.#child = fork(createRequire(import.meta.url).resolve("#model-process"), {
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => inherited.test(name))),
+      env: {
+        ...Object.fromEntries(Object.entries(process.env).filter(([name]) => inherited.test(name))),
+        // libuv's threads take turns at leading a batch. With few cores, one thread that stays on its core is faster.
+        UV_THREADPOOL_SIZE: String(Math.min(4, Math.max(1, threads >> 1))),
+      },
       execArgv: [],
       serialization: "advanced",
       // A native failure may print a grammar or a prompt.

@@ -66,7 +66,7 @@ async function chatter(model: LlamaModel, vocabulary: Vocabulary, plan: LoadPlan
     }),
   );
   // A copy reads and writes a sequence's whole buffer on one thread, however little of it is used.
-  const copyPasses = (3 * plan.contextBytes) / sequences / model.size;
+  const copyPasses = (5 * plan.contextBytes) / sequences / model.size;
   return new ChatEngine({
     context,
     vocabulary,
