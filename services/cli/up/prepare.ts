@@ -13,6 +13,7 @@ import { UsageError } from "../../config/usage-error.ts";
 import { openShelf } from "../../keys/signing-keys.ts";
 import { openBundle } from "../../models/bundle.ts";
 import { say } from "../output.ts";
+import { firstShapeOf } from "./defaults.ts";
 import type { PullOrder, PullResult } from "./pull-process.ts";
 
 /** Fails now, and not after a download of gigabytes. */
@@ -40,7 +41,9 @@ export async function addModel(document: Document, config: CellConfig, ref: stri
   const at = entries.findIndex((entry) => entry.bundle === unique);
   const name = entries.some((entry) => entry.name.toLowerCase() === short) ? unique : short;
   models.items.unshift(
-    at < 0 ? document.createNode({ name, bundle: unique }, { flow: true }) : models.items.splice(at, 1)[0],
+    at < 0
+      ? document.createNode({ name, bundle: unique, ...firstShapeOf(ref) }, { flow: true })
+      : models.items.splice(at, 1)[0],
   );
   document.set("models", models);
 }
