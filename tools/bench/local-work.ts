@@ -57,6 +57,8 @@ function extraction(turn: number): object {
   };
 }
 
+export const warmUp: Work = { name: "warm-up", clients: 8, turnsEach: 1, request: freeText };
+
 export const works: Work[] = [
   { name: "1 client", clients: 1, turnsEach: 4, request: freeText },
   { name: "4 clients", clients: 4, turnsEach: 3, request: freeText },

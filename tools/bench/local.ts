@@ -7,7 +7,7 @@ import { startCell } from "../../test/support/cell.ts";
 import { testModel } from "../../test/support/models.ts";
 import { chat, type Target } from "./chat-client.ts";
 import { kvLayouts, startLlamaServer } from "./llama-server.ts";
-import { conversation, sampling, type Work, works } from "./local-work.ts";
+import { conversation, sampling, type Work, warmUp, works } from "./local-work.ts";
 
 const shape = { sequences: 8, contextTokens: 8192 };
 const arrivalGapMs = 170;
@@ -35,7 +35,8 @@ export async function run(args: string[]): Promise<void> {
     const peer = { weightsPath, threads, slots: shape.sequences, slotTokens: shape.contextTokens };
     if (binary) for (const layout of kvLayouts) peers.push(await startLlamaServer({ ...peer, binary }, layout));
     const targets = [{ name: "Cloister", url: cell.url, key: cell.key, model: "small" }, ...peers];
-    for (const target of targets) await chat(target, { messages: [{ role: "user", content: "Hi" }], max_tokens: 8 });
+    // Every sequence is used once, so that the rounds measure a server that has been running.
+    for (const target of targets) await tokensPerSecond(target, warmUp, 9000);
 
     console.log(`SmolLM2 360M Q4_0, ${threads} threads of ${cpus()[0]?.model}, Node.js ${process.versions.node}\n`);
     console.log(`Tokens a second over all clients: median (least to most) of ${rounds} rounds\n`);

@@ -21,6 +21,9 @@ type Options = Runtime & {
   outbox: Outbox;
 };
 
+/** Waking the cell takes a core from the batch, so steps that only continue answers share a frame for this long. */
+const frameIntervalMs = 30;
+
 /** Continuous batching: each step evaluates one batch, with a part for every running answer, and samples from it. */
 export class ChatEngine implements Engine {
   readonly #options: Options;
@@ -28,14 +31,16 @@ export class ChatEngine implements Engine {
   readonly #live = new Set<number>();
   readonly #ready = new Map<number, Job>();
   readonly #running = new Map<number, Generation>();
-  #unsent = false;
+  /** The outbox holds a beginning or an end, which must not wait. */
+  #urgent = false;
+  #flushedMs = 0;
 
   constructor(options: Options) {
     this.#options = options;
   }
 
   get busy(): boolean {
-    return this.#unsent || this.#live.size + this.#ready.size + this.#running.size > 0;
+    return this.#urgent || this.#live.size + this.#ready.size + this.#running.size > 0;
   }
 
   accept(frame: CellFrame["kind"]): void {
@@ -56,8 +61,7 @@ export class ChatEngine implements Engine {
     this.#retire();
     await this.#admit();
     // A refusal, or the news that a turn has begun, should not wait for a long prompt.
-    if (this.#unsent) flush();
-    this.#unsent = false;
+    if (this.#urgent) this.#flush(flush);
     if (this.#running.size === 0) return setImmediate();
 
     await this.#options.sequences.compact();
@@ -68,6 +72,12 @@ export class ChatEngine implements Engine {
     const rows = await this.#options.context.evaluate(running.map(([, each]) => each.nextRun(share, guess)));
     await Promise.all(running.map(([call, each], place) => this.#advance(call, each, rows[place])));
     for (const [, each] of running) each.settle();
+    if (this.#urgent || performance.now() - this.#flushedMs >= frameIntervalMs) this.#flush(flush);
+  }
+
+  #flush(flush: () => void): void {
+    this.#urgent = false;
+    this.#flushedMs = performance.now();
     flush();
   }
 
@@ -124,7 +134,7 @@ export class ChatEngine implements Engine {
       this.#ready.delete(call);
       this.#running.set(call, generation);
       this.#options.outbox.events(call, [generation.usage]);
-      this.#unsent = true;
+      this.#urgent = true;
     }
   }
 
@@ -140,7 +150,9 @@ export class ChatEngine implements Engine {
   async #advance(call: number, generation: Generation, rows: Uint32Array | undefined): Promise<void> {
     if (!rows?.length || !this.#live.has(call)) return;
     try {
+      const first = !generation.begun;
       this.#options.outbox.events(call, await generation.advance(rows));
+      if (first || generation.finished) this.#urgent = true;
       if (generation.finished) this.#live.delete(call);
     } catch (error) {
       this.#fail(call, error);
@@ -150,6 +162,6 @@ export class ChatEngine implements Engine {
   #fail(call: number, error: unknown): void {
     if (!this.#live.delete(call)) return;
     this.#options.outbox.failure(call, error);
-    this.#unsent = true;
+    this.#urgent = true;
   }
 }

@@ -38,6 +38,10 @@ export class Generation {
     return this.#pending.length;
   }
 
+  get begun(): boolean {
+    return this.#usage.outputTokens > 0;
+  }
+
   get finished(): boolean {
     return this.#finished;
   }
@@ -54,7 +58,7 @@ export class Generation {
     held.push(...tokens);
     const samples = this.#pending.length === 0;
     const room = Math.min(maxTokens - tokens.length, this.#tokensLeft - 1);
-    this.#draft = samples && guess && this.#sampled.length > 0 ? this.#lookup.draft(room) : [];
+    this.#draft = samples && guess && this.begun ? this.#lookup.draft(room) : [];
     return {
       sequence: id,
       position,

@@ -340,7 +340,7 @@ export const CancelSchema: GenMessage<Cancel> = /*@__PURE__*/
   messageDesc(file_cloister_inference_v1_inference, 9);
 
 /**
- * Everything from one step of the engine. An empty one still shows that the process is alive.
+ * Everything from one step of the engine, or from several quick ones. An empty one still shows that the process is alive.
  *
  * @generated from message cloister.inference.v1.Step
  */
