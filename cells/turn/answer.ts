@@ -9,8 +9,11 @@ export class Answer {
   add(event: ModelEvent): void {
     if (event.type === "text" || event.type === "thinking") {
       const last = this.parts.at(-1);
-      if (last?.type === event.type) last.text += event.text;
-      else this.parts.push({ type: event.type, text: event.text });
+      const open = last?.type === event.type && !("signature" in last) ? last : undefined;
+      const part = open ?? { type: event.type, text: "" };
+      if (!open) this.parts.push(part);
+      part.text += event.text;
+      if (event.type === "thinking" && event.signature) Object.assign(part, { signature: event.signature });
     } else if (event.type === "tool_call") {
       const call: ToolCallPart = { type: "tool_call", id: event.id, name: event.name, arguments: "" };
       this.#calls[event.index] = call;

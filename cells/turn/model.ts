@@ -30,6 +30,8 @@ export type Sampling = {
   /** From token id to a bias between -100 and 100. */
   logitBias?: Record<string, number> | undefined;
   reasoningEffort?: string | undefined;
+  /** Refines `reasoningEffort`, which comes with it, for a provider that counts thinking in tokens. */
+  thinkingTokens?: number | undefined;
 };
 
 export type ChatRequest = {
@@ -48,7 +50,8 @@ export type FinishReason = "stop" | "length" | "tool_calls" | "content_filter";
 
 export type ModelEvent =
   | { type: "text"; text: string }
-  | { type: "thinking"; text: string }
+  /** One with a `signature` closes its part, and may have no text. */
+  | { type: "thinking"; text: string; signature?: string | undefined }
   /** Opens a call. Indexes count from 0 within one answer. */
   | { type: "tool_call"; index: number; id: string; name: string }
   | { type: "tool_arguments"; index: number; text: string }

@@ -20,6 +20,7 @@ const kinds = {
   not_found: { status: 404, recovery: "Check the address. GET /openapi.json lists what this cell serves." },
   model_not_found: { status: 404, recovery: "Choose a model from GET /v1/models, or `auto`." },
   rate_limited: { status: 429, recovery: "Wait, then try again.", countedOnly: true },
+  usage_limit: { status: 429, recovery: "Wait for the budget's next period, or ask an operator to raise it." },
   internal: { status: 500, recovery: "Try again. If it goes on, ask an operator to read the cell's log." },
   model_unavailable: { status: 503, recovery: "Try again shortly, or choose another model." },
   residency_unsatisfiable: { status: 503, recovery: "Use a cell in one of the workspace's regions." },
@@ -39,11 +40,14 @@ export function notice(code: NoticeCode, message: string, more?: { param?: strin
 /** A notice that is thrown, by a port or by code too deep to return one. */
 export class Fault extends Error {
   readonly notice: Notice;
+  /** Another model must not be tried, since its answer would hide this. */
+  readonly final: boolean;
 
-  constructor(thrown: Notice, options?: ErrorOptions) {
+  constructor(thrown: Notice, options?: ErrorOptions & { final?: boolean }) {
     super(thrown.message, options);
     this.name = "Fault";
     this.notice = thrown;
+    this.final = options?.final ?? false;
   }
 }
 
