@@ -6,12 +6,15 @@ import type { CellConfig } from "../config/cell-schema.ts";
 import { type Listen, listenError, parseListen } from "../config/listen.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
+import { countTokensRoute } from "./anthropic/count-tokens.ts";
+import { anthropicMessages } from "./anthropic/dialect.ts";
 import { chatEndpoint } from "./chat-endpoint.ts";
 import type { GatewayContext } from "./context.ts";
 import { embeddingsEndpoint } from "./embeddings.ts";
 import { invalid } from "./json-body.ts";
 import { errorBody, noticeHeaders } from "./notices.ts";
 import { openAiChat } from "./openai-chat/dialect.ts";
+import { openAiResponses } from "./openai-responses/dialect.ts";
 import { openApiDocument } from "./openapi.ts";
 import { registerQueries } from "./queries.ts";
 import { turnRoute } from "./turn-route.ts";
@@ -24,6 +27,8 @@ const lingerMs = 1000;
 
 const turnEndpoints = {
   "/v1/chat/completions": chatEndpoint(openAiChat),
+  "/v1/responses": chatEndpoint(openAiResponses),
+  "/v1/messages": chatEndpoint(anthropicMessages),
   "/v1/embeddings": embeddingsEndpoint,
 };
 
@@ -76,9 +81,11 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
     sendFailure(context, reply, new Fault(notice("not_found", `There is no ${request.method} at this path.`))),
   );
 
+  const maxBodyBytes = http.maxBodyMb * 2 ** 20;
   for (const [path, endpoint] of Object.entries(turnEndpoints)) {
-    app.post(path, turnRoute(context, http.maxBodyMb * 2 ** 20, endpoint));
+    app.post(path, turnRoute(context, maxBodyBytes, endpoint));
   }
+  app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
 
   let openApi: unknown;
@@ -96,10 +103,12 @@ function sendFailure({ cell, observer }: GatewayContext, reply: FastifyReply, er
   const told = noticeOf(statusCode < 500 ? invalid(message) : error);
   if (told.code === "internal") observer.unexpected(error);
   else if (reply.request.method === "POST") observer.turnedAway(told.code);
+  const { url, headers } = reply.request;
+  const asAnthropic = url.startsWith("/v1/messages") || "anthropic-version" in headers;
   reply
     .code(noticeKinds[told.code].status)
     .headers({ "x-cloister-cell": cell.id, ...noticeHeaders(told) })
-    .send(errorBody(told));
+    .send(asAnthropic ? anthropicMessages.errorBody(told) : errorBody(told));
 }
 
 export async function loadTls({ tls }: CellConfig["http"]): Promise<{ cert: string; key: string } | null> {

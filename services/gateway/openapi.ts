@@ -1,16 +1,27 @@
 import { z } from "zod";
 import { bundleSchema, trustSchema } from "../../cells/proof/bundle.ts";
 import { version } from "../config/version.ts";
+import {
+  anthropicErrorSchema,
+  messageEventSchema,
+  messageSchema,
+  tokenCountSchema,
+} from "./anthropic/answer-schema.ts";
+import { countRequestSchema, messagesRequestSchema } from "./anthropic/schema.ts";
 import { embeddingRequestSchema, embeddingsSchema } from "./embeddings.ts";
 import { errorSchema } from "./notices.ts";
 import { chatRequestSchema, chunkSchema, completionSchema } from "./openai-chat/schema.ts";
-import { modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
+import { responseEventSchema, responseSchema } from "./openai-responses/answer-schema.ts";
+import { responsesRequestSchema } from "./openai-responses/schema.ts";
+import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
 
 type Operation = {
   id: string;
   summary: string;
-  /** Makes it a turn, sent by POST. */
+  /** Makes it a POST, and a turn unless `noTurn` says otherwise. */
   body?: z.ZodType;
+  noTurn?: true;
+  notice?: "anthropicNotice";
   query?: z.ZodObject;
   response: z.ZodType;
   event?: z.ZodType;
@@ -27,6 +38,29 @@ const operations: Record<string, Operation> = {
     response: completionSchema,
     event: chunkSchema,
   },
+  "/v1/responses": {
+    id: "createResponse",
+    summary: "A stateless turn in OpenAI's Responses format",
+    body: responsesRequestSchema,
+    response: responseSchema,
+    event: responseEventSchema,
+  },
+  "/v1/messages": {
+    id: "createMessage",
+    summary: "A turn in Anthropic's Messages format",
+    body: messagesRequestSchema,
+    response: messageSchema,
+    event: messageEventSchema,
+    notice: "anthropicNotice",
+  },
+  "/v1/messages/count_tokens": {
+    id: "countTokens",
+    summary: "An estimate of a request's input tokens, made without any model",
+    body: countRequestSchema,
+    noTurn: true,
+    response: tokenCountSchema,
+    notice: "anthropicNotice",
+  },
   "/v1/embeddings": {
     id: "createEmbeddings",
     summary: "Embeds text",
@@ -36,7 +70,7 @@ const operations: Record<string, Operation> = {
   "/v1/models": {
     id: "listModels",
     summary: "The models offered to the caller",
-    response: z.object({ object: z.literal("list"), data: z.array(modelSchema) }),
+    response: modelListSchema,
   },
   "/v1/models/{id}": { id: "getModel", summary: "One model", response: modelSchema },
   "/v1/usage": { id: "getUsage", summary: "Tokens and turns", query: usageQuerySchema, response: usageSchema },
@@ -53,6 +87,7 @@ const operations: Record<string, Operation> = {
 
 const turnHeaders = {
   "x-cloister-label": "Raises the turn's label; it cannot lower it.",
+  "x-cloister-degrade": "`never` asks for a notice where a local model would answer in place of a vendor's.",
   "x-cloister-agent": "A name to count the tokens under.",
   "x-cloister-session": "An id to count the tokens under.",
 };
@@ -83,14 +118,21 @@ export function openApiDocument(publicUrl: string | undefined): unknown {
         bearer: { type: "http", scheme: "bearer" },
         apiKey: { type: "apiKey", in: "header", name: "x-api-key" },
       },
-      responses: { notice: { description: "A notice", content: { "application/json": media(errorSchema, "output") } } },
+      responses: {
+        notice: { description: "A notice", content: { "application/json": media(errorSchema, "output") } },
+        anthropicNotice: {
+          description: "A notice, as Anthropic's clients read it",
+          content: { "application/json": media(anthropicErrorSchema, "output") },
+        },
+      },
     },
   };
 }
 
-function describe(path: string, { id, summary, body, query, response, event, open }: Operation): unknown {
+function describe(path: string, operation: Operation): unknown {
+  const { id, summary, body, noTurn, query, response, event, open, notice = "notice" } = operation;
   const headersOf = (all: Record<string, string>): [string, object][] =>
-    Object.entries(body ? all : {}).map(([name, description]) => [name, { description, schema: text }]);
+    Object.entries(body && !noTurn ? all : {}).map(([name, description]) => [name, { description, schema: text }]);
   const parameters = [
     ...(path.includes("{id}") ? [{ name: "id", in: "path", required: true, schema: text }] : []),
     ...Object.entries(query?.shape ?? {}).map(([name, field]) => ({ name, in: "query", ...media(field, "input") })),
@@ -108,7 +150,7 @@ function describe(path: string, { id, summary, body, query, response, event, ope
     requestBody: body && { required: true, content: { "application/json": media(body, "input") } },
     responses: {
       200: { description: summary, headers: Object.fromEntries(headersOf(answerHeaders)), content },
-      default: { $ref: "#/components/responses/notice" },
+      default: { $ref: `#/components/responses/${notice}` },
     },
   };
 }

@@ -10,11 +10,24 @@ import { dimensions } from "../store/usage-query.ts";
 import { authenticate, type GatewayContext } from "./context.ts";
 import { validate } from "./json-body.ts";
 
+/** OpenAI's fields, then Anthropic's: each client ignores the other's. */
 export const modelSchema = z.object({
   id: z.string(),
   object: z.literal("model"),
   created: z.int(),
   owned_by: z.string(),
+  type: z.literal("model"),
+  display_name: z.string(),
+  created_at: z.iso.datetime(),
+  lifecycle: z.literal("active"),
+});
+
+export const modelListSchema = z.object({
+  object: z.literal("list"),
+  data: z.array(modelSchema),
+  has_more: z.literal(false),
+  first_id: z.string().nullable(),
+  last_id: z.string().nullable(),
 });
 
 export const usageQuerySchema = z.strictObject({
@@ -37,6 +50,7 @@ export const usageSchema = totals.extend({
 /** The calls that read, and are no turn. */
 export function registerQueries(app: FastifyInstance, { cell, keys, store, trust }: GatewayContext): void {
   const created = Math.floor(cell.nowMs() / 1000);
+  const createdAt = new Date(created * 1000).toISOString();
 
   async function asker(request: FastifyRequest): Promise<Principal & Member> {
     const { principal } = await authenticate(keys, request.raw);
@@ -50,10 +64,22 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, trust
       ({ facts, runtime }) => [facts.name, runtime] as const,
     );
     const all = offered.length > 0 ? [...offered, ["auto", "cloister"] as const] : [];
-    return all.map(([id, owner]) => ({ id, object: "model", created, owned_by: owner }));
+    return all.map(([id, owner]) => ({
+      id,
+      object: "model",
+      created,
+      owned_by: owner,
+      type: "model",
+      display_name: id,
+      created_at: createdAt,
+      lifecycle: "active",
+    }));
   }
 
-  app.get("/v1/models", async (request) => ({ object: "list", data: await models(request) }));
+  app.get("/v1/models", async (request): Promise<z.output<typeof modelListSchema>> => {
+    const data = await models(request);
+    return { object: "list", data, has_more: false, first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null };
+  });
 
   app.get<{ Params: { "*": string } }>("/v1/models/*", async (request) => {
     const model = (await models(request)).find(({ id }) => id === request.params["*"]);

@@ -1,4 +1,5 @@
 import type { Ending, TurnEvent } from "../../../cells/turn/chat.ts";
+import type { Part } from "../../../cells/turn/message.ts";
 import type { Usage } from "../../../cells/turn/model.ts";
 import type { Turn } from "../../../cells/turn/turn.ts";
 import type { Ask, Dialect } from "../chat-endpoint.ts";
@@ -35,11 +36,21 @@ function wireUsage({ inputTokens, cachedTokens, outputTokens }: Usage): WireComp
   };
 }
 
+function signedThinking(parts: Part[]): WireDelta["thinking_blocks"] {
+  const signed = parts.flatMap((part) =>
+    part.type === "thinking" && part.signature
+      ? { type: "thinking", thinking: part.text, signature: part.signature }
+      : [],
+  );
+  return signed.length > 0 ? signed : undefined;
+}
+
 function completion(turn: Turn, { parts, reason, usage }: Ending): WireCompletion {
   const message: WireCompletion["choices"][number]["message"] = { role: "assistant", content: null, refusal: null };
   for (const part of parts) {
     if (part.type === "text") message.content = (message.content ?? "") + part.text;
-    else if (part.type === "thinking") message.reasoning_content = (message.reasoning_content ?? "") + part.text;
+    else if (part.type === "thinking" && part.text)
+      message.reasoning_content = (message.reasoning_content ?? "") + part.text;
     else if (part.type === "tool_call") {
       message.tool_calls ??= [];
       message.tool_calls.push({
@@ -49,6 +60,7 @@ function completion(turn: Turn, { parts, reason, usage }: Ending): WireCompletio
       });
     }
   }
+  message.thinking_blocks = signedThinking(parts);
   if (!message.tool_calls) message.content ??= "";
   const { id, created, model } = headOf(turn);
   const choices = [{ index: 0, message, logprobs: null, finish_reason: reason }];
@@ -66,9 +78,9 @@ function chunkWriter(turn: Turn, includeUsage: boolean): (event: TurnEvent) => s
         opening = `data: ${JSON.stringify(headOf(turn)).slice(0, -1)},"object":"chat.completion.chunk","choices":`;
         return chunk({ role: "assistant", content: "" });
       case "text":
-        return chunk({ content: event.text });
+        return `${opening}[{"index":0,"delta":{"content":${JSON.stringify(event.text)}},"finish_reason":null}]}\n\n`;
       case "thinking":
-        return chunk({ reasoning_content: event.text });
+        return event.text && chunk({ reasoning_content: event.text });
       case "tool_call":
         return chunk({
           tool_calls: [
@@ -80,7 +92,9 @@ function chunkWriter(turn: Turn, includeUsage: boolean): (event: TurnEvent) => s
       case "end": {
         const closing = `,"cloister":${JSON.stringify(turnInfo(turn))}}\n\n`;
         const usage = includeUsage ? `${opening}[],"usage":${JSON.stringify(wireUsage(event.usage))}${closing}` : "";
-        return `${opening}[{"index":0,"delta":{},"finish_reason":"${event.reason}"}]${closing}${usage}data: [DONE]\n\n`;
+        // Whole and once, because clients overwrite a field that they do not know.
+        const delta = JSON.stringify({ thinking_blocks: signedThinking(event.parts) });
+        return `${opening}[{"index":0,"delta":${delta},"finish_reason":"${event.reason}"}]${closing}${usage}data: [DONE]\n\n`;
       }
       case "notice":
         return `data: ${JSON.stringify(errorBody(event.notice))}\n\n`;

@@ -1,6 +1,7 @@
 import type { Message, Part } from "../../../cells/turn/message.ts";
 import type { AnswerFormat, ChatRequest, Sampling } from "../../../cells/turn/model.ts";
-import { checkedRequest, noParameters } from "../checked-request.ts";
+import { checkedRequest, toSchemaFormat, toTool } from "../checked-request.ts";
+import { filePart, textPart, thinkingParts, toolMessage } from "../content.ts";
 import type { WireRequest } from "./schema.ts";
 
 type WireMessage = WireRequest["messages"][number];
@@ -9,12 +10,7 @@ export function toChatRequest(wire: WireRequest): ChatRequest {
   const choice = wire.tool_choice ?? "auto";
   return checkedRequest({
     messages: wire.messages.map(toMessage),
-    tools: (wire.tools ?? []).map(({ function: { name, description, parameters, strict } }) => ({
-      name,
-      description: description ?? undefined,
-      parameters: parameters ?? noParameters,
-      strict: strict ?? undefined,
-    })),
+    tools: (wire.tools ?? []).map((tool) => toTool(tool.function)),
     toolChoice: typeof choice === "string" ? choice : choice.function,
     parallelToolCalls: wire.parallel_tool_calls ?? true,
     format: toFormat(wire.response_format),
@@ -24,29 +20,33 @@ export function toChatRequest(wire: WireRequest): ChatRequest {
 
 function toMessage(wire: WireMessage): Message {
   const parts = toParts(wire.content);
-  if (wire.role === "tool") {
-    const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
-    const attachments = parts.filter(({ type }) => type === "attachment");
-    return { role: "tool", parts: [{ type: "tool_result", callId: wire.tool_call_id, text }, ...attachments] };
-  }
+  if (wire.role === "tool") return toolMessage(wire.tool_call_id, parts);
   if (wire.role === "assistant") {
-    if (wire.reasoning_content) parts.unshift({ type: "thinking", text: wire.reasoning_content });
-    if (wire.refusal) parts.push({ type: "text", text: wire.refusal });
+    const thinking = wire.thinking_blocks?.length
+      ? wire.thinking_blocks
+      : [{ thinking: wire.reasoning_content, signature: null }];
+    parts.unshift(...thinking.flatMap((block) => thinkingParts(block.thinking, block.signature)));
+    if (wire.refusal) parts.push(textPart(wire.refusal));
     for (const { id, function: call } of wire.tool_calls ?? []) parts.push({ type: "tool_call", id, ...call });
   }
   return { role: wire.role === "developer" ? "system" : wire.role, parts, name: wire.name ?? undefined };
 }
 
 function toParts(content: WireMessage["content"]): Part[] {
-  if (typeof content === "string") return [{ type: "text", text: content }];
+  if (typeof content === "string") return [textPart(content)];
   return (content ?? []).map((part): Part => {
     switch (part.type) {
       case "text":
         return part;
       case "refusal":
-        return { type: "text", text: part.refusal };
+        return textPart(part.refusal);
       case "image_url":
-        return { type: "attachment", kind: "image", url: part.image_url.url };
+        return {
+          type: "attachment",
+          kind: "image",
+          url: part.image_url.url,
+          detail: part.image_url.detail ?? undefined,
+        };
       case "input_audio":
         return {
           type: "attachment",
@@ -54,15 +54,14 @@ function toParts(content: WireMessage["content"]): Part[] {
           url: `data:audio/${part.input_audio.format};base64,${part.input_audio.data}`,
         };
       default:
-        return { type: "attachment", kind: "pdf", url: part.file.file_data, name: part.file.filename ?? undefined };
+        return filePart(part.file.file_data, part.file.filename ?? undefined);
     }
   });
 }
 
 function toFormat(wire: WireRequest["response_format"]): AnswerFormat {
   if (wire?.type !== "json_schema") return { type: wire?.type === "json_object" ? "json" : "text" };
-  const { name, schema, strict } = wire.json_schema;
-  return { type: "schema", name, schema, strict: strict ?? undefined };
+  return toSchemaFormat(wire.json_schema);
 }
 
 function toSampling(wire: WireRequest): Sampling {

@@ -1,13 +1,20 @@
 import { z } from "zod";
 import {
-  jsonSchemaField,
+  answeringModelField,
+  answerSchemaFields,
+  callIdField,
+  detailField,
+  effortField,
+  functionFields,
   limits,
   modelField,
   optional,
   stopField,
   toolNameField,
+  topLogprobsField,
   turnInfoSchema,
   unsupported,
+  verbosityField,
 } from "../fields.ts";
 
 const text = z.object({ type: z.literal("text"), text: z.string() });
@@ -15,7 +22,7 @@ const text = z.object({ type: z.literal("text"), text: z.string() });
 const part = z.discriminatedUnion("type", [
   text,
   z.object({ type: z.literal("refusal"), refusal: z.string() }),
-  z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string() }) }),
+  z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string(), detail: detailField }) }),
   z.object({
     type: z.literal("input_audio"),
     input_audio: z.object({ data: z.string(), format: z.enum(["wav", "mp3"]) }),
@@ -26,10 +33,15 @@ const part = z.discriminatedUnion("type", [
 const content = z.union([z.string(), z.array(part).max(limits.parts)]);
 
 const toolCall = z.object({
-  id: z.string().max(512),
+  id: callIdField,
   type: z.literal("function").default("function"),
   function: z.object({ name: toolNameField, arguments: z.string() }),
 });
+
+/** The format has no place for signed thinking. This is the one that other gateways made for it. */
+const thinkingBlocks = z
+  .array(z.object({ type: z.string().max(64), thinking: optional(z.string()), signature: optional(z.string()) }))
+  .max(limits.parts);
 
 const name = optional(z.string().max(256));
 
@@ -41,19 +53,15 @@ const message = z.discriminatedUnion("role", [
     name,
     refusal: optional(z.string()),
     reasoning_content: optional(z.string()),
+    thinking_blocks: optional(thinkingBlocks),
     tool_calls: optional(z.array(toolCall).max(limits.parts)),
   }),
-  z.object({ role: z.literal("tool"), content: optional(content), tool_call_id: z.string().max(512) }),
+  z.object({ role: z.literal("tool"), content: optional(content), tool_call_id: callIdField }),
 ]);
 
 const tool = z.object({
   type: z.literal("function"),
-  function: z.object({
-    name: toolNameField,
-    description: optional(z.string()),
-    parameters: optional(jsonSchemaField),
-    strict: optional(z.boolean()),
-  }),
+  function: z.object(functionFields),
 });
 
 const toolChoice = z.union([
@@ -65,11 +73,7 @@ const responseFormat = z.discriminatedUnion("type", [
   z.object({ type: z.enum(["text", "json_object"]) }),
   z.object({
     type: z.literal("json_schema"),
-    json_schema: z.object({
-      name: z.string().max(128).default("answer"),
-      schema: jsonSchemaField.default({}),
-      strict: optional(z.boolean()),
-    }),
+    json_schema: z.object(answerSchemaFields),
   }),
 ]);
 
@@ -95,13 +99,13 @@ export const chatRequestSchema = z.object({
   frequency_penalty: penalty,
   presence_penalty: penalty,
   logit_bias: optional(z.record(z.string().regex(/^\d{1,9}$/), z.number().min(-100).max(100))),
-  reasoning_effort: optional(z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"])),
+  reasoning_effort: effortField,
   n: unsupported("a turn has one answer", (value) => value === 1),
   logprobs: unsupported("token probabilities are not returned", (value) => value === false),
-  top_logprobs: unsupported("token probabilities are not returned", (value) => value === 0),
+  top_logprobs: topLogprobsField,
   modalities: unsupported("answers are text", (value) => JSON.stringify(value) === '["text"]'),
   audio: unsupported("answers are text"),
-  verbosity: unsupported("say in the prompt how long the answer should be", (value) => value === "medium"),
+  verbosity: verbosityField,
   web_search_options: unsupported("a model may not reach the web by itself"),
   functions: unsupported("use tools"),
   function_call: unsupported("use tool_choice"),
@@ -118,7 +122,7 @@ const usage = z.object({
   prompt_tokens_details: z.object({ cached_tokens: z.int() }),
 });
 
-const head = { id: z.string(), created: z.int(), model: z.string().describe("The model that answered.") };
+const head = { id: z.string(), created: z.int(), model: answeringModelField };
 
 export const completionSchema = z.object({
   ...head,
@@ -131,6 +135,7 @@ export const completionSchema = z.object({
         content: z.string().nullable(),
         refusal: z.null(),
         reasoning_content: z.string().optional(),
+        thinking_blocks: thinkingBlocks.optional(),
         tool_calls: z.array(toolCall).optional(),
       }),
       logprobs: z.null(),
@@ -152,6 +157,7 @@ const delta = z.object({
   role: z.literal("assistant").optional(),
   content: z.string().optional(),
   reasoning_content: z.string().optional(),
+  thinking_blocks: thinkingBlocks.optional(),
   tool_calls: z.array(callDelta).optional(),
 });
 
