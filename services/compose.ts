@@ -1,19 +1,25 @@
 import "reflect-metadata";
+import { hkdfSync } from "node:crypto";
 import type { Logger } from "pino";
 import { container, instanceCachingFactory } from "tsyringe";
+import type { Guards } from "../cells/guard/findings.ts";
 import { compilePolicy } from "../cells/policy/policy.ts";
 import type { Trust } from "../cells/proof/bundle.ts";
 import type { Cell } from "../cells/turn/ports.ts";
-import { catalogOf, localModelSettings } from "./catalog.ts";
+import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
 import { dataFolderOf } from "./config/data-folder.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
+import type { Egress } from "./egress/egress.ts";
+import { loadDetector } from "./guard/detector.ts";
+import { scanMemory } from "./guard/scan-memory.ts";
 import { LocalModels } from "./inference/local-models.ts";
 import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
 import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
+import { Ledger } from "./quota/ledger.ts";
 import { newId, saltedDigest } from "./store/ids.ts";
 import { GroupJournal } from "./store/journal.ts";
 import { becomeOwner, recoverCrashedTurns } from "./store/locks.ts";
@@ -36,6 +42,9 @@ type Parts = {
   trust: Trust;
   modelSettings: LocalModelSettings[];
   localModels: LocalModels;
+  egress: Egress | undefined;
+  guards: Guards;
+  ledger: Ledger;
   cell: Cell;
 };
 
@@ -81,10 +90,37 @@ export function compose(config: CellConfig): Composition {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
       return closing(new LocalModels(config.inference, await get("modelSettings"), observer));
     },
+    async egress(): Promise<Egress | undefined> {
+      const [providers, logger] = [reachableProviders(config), await get("logger")];
+      if (providers.length === 0) return undefined;
+      const secret = (await loadLogKey(config)).export({ type: "pkcs8", format: "der" });
+      const sealKey = new Uint8Array(hkdfSync("sha256", secret, "", "cloister thinking seal", 32));
+      const onCircuit = (provider: string, state: string): void =>
+        logger.warn({ provider, state }, "provider circuit changed");
+      return closing(
+        await (await import("./egress/egress.ts")).openEgress(providers, { env: process.env, sealKey, onCircuit }),
+      );
+    },
+    guards: async () => ({
+      detect: await loadDetector(),
+      memory: scanMemory(),
+      analyzers: analyzersOf(config, await get("egress")),
+    }),
+    async ledger(): Promise<Ledger> {
+      // Opening the journal charges the turns that a crash cut off.
+      await get("journal");
+      const now = new Date();
+      return new Ledger(await (await get("store")).readSpending(now.toISOString().slice(0, 10)), now.getTime());
+    },
     async cell(): Promise<Cell> {
       const policy = await get("policy");
-      const catalog = catalogOf(await get("modelSettings"), await get("localModels"));
-      const [journal, observer] = [await get("journal"), await get("observer")];
+      const catalog = catalogOf(config, await get("modelSettings"), await get("localModels"), await get("egress"));
+      const ports = {
+        guards: await get("guards"),
+        quota: await get("ledger"),
+        journal: await get("journal"),
+        observer: await get("observer"),
+      };
       return {
         id,
         tier,
@@ -92,8 +128,7 @@ export function compose(config: CellConfig): Composition {
         clearance,
         policy: () => policy.current,
         catalog,
-        journal,
-        observer,
+        ...ports,
         nowMs: Date.now,
         newId,
         saltedDigest,

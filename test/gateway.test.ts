@@ -2,14 +2,11 @@ import { request } from "node:http";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import type { ChatRequest, ModelEvent } from "../cells/turn/model.ts";
-import { compose } from "../services/compose.ts";
-import { loadConfig } from "../services/config/load.ts";
-import { type Gateway, startGateway } from "../services/gateway/gateway.ts";
-import { RunningTurns } from "../services/gateway/running.ts";
-import { eventually, legal, type TestCell, writeCell } from "./support/cell.ts";
+import type { ModelEvent } from "../cells/turn/model.ts";
+import { eventually, legal, type TestCell } from "./support/cell.ts";
 import { eventsIn, noticeIn, user, verifiedReceipt } from "./support/receipts.ts";
-import { catalogOf, finish, hello, localEntry, type Script, scriptedModel, text, usage } from "./support/scripted.ts";
+import { finish, hello, type Script, text, usage } from "./support/scripted.ts";
+import { startScriptedCell } from "./support/scripted-cell.ts";
 
 const call = (index: number): ModelEvent[] => [
   { type: "tool_call", index, id: `call_${index}`, name: "look" },
@@ -28,46 +25,20 @@ const scripts: Record<string, Script> = {
 
 const path = "/v1/chat/completions";
 let cell: TestCell;
-let parts: ReturnType<typeof compose>;
-let gateway: Gateway;
-let received: ChatRequest;
+let scripted: Awaited<ReturnType<typeof startScriptedCell>>;
 
 beforeAll(async () => {
   const workspaces = [legal, { ...legal, id: "abroad", residency: ["us"] }];
-  cell = await writeCell({
-    cell: { logLevel: "error", http: { maxBodyMb: 2, publicUrl: "https://ai.example" } },
+  scripted = await startScriptedCell(scripts, {
+    cell: { http: { maxBodyMb: 2, publicUrl: "https://ai.example" } },
     policy: { workspaces },
   });
-  const config = await loadConfig(cell.config);
-  parts = compose(config);
-  const { get } = parts;
-  const entries = Object.entries(scripts).map(([name, script]) =>
-    localEntry(
-      name,
-      scriptedModel(script, (seen) => (received = seen)),
-    ),
-  );
-  gateway = await startGateway(config.http, {
-    cell: { ...(await get("cell")), catalog: catalogOf(entries) },
-    keys: await get("keys"),
-    store: await get("store"),
-    observer: await get("observer"),
-    trust: await get("trust"),
-    running: new RunningTurns(),
-    canRecord: async () => true,
-  });
-  cell.url = gateway.url;
-  cell.key = await keyOf("anna");
+  cell = scripted.cell;
 });
 
-afterAll(async () => {
-  await gateway.close(new AbortController().signal);
-  await parts.close();
-  await cell.stop();
-});
+afterAll(() => scripted.close());
 
-const keyOf = async (name: string, more: object = {}) =>
-  (await parts.get("keys")).create({ user: name, workspace: "legal", ...more });
+const keyOf = (name: string, more: object = {}) => scripted.keys.create({ user: name, workspace: "legal", ...more });
 const as = (key: string) => ({ authorization: `Bearer ${key}` });
 
 describe("chat completions", () => {
@@ -93,6 +64,7 @@ describe("chat completions", () => {
       novel: true,
     });
     expect(await response.json()).toMatchObject({ model: "small", choices: [{ message: { content: "Hello" } }] });
+    const received = scripted.received.at(-1)!;
     expect(received.sampling.maxTokens).toBe(5);
     expect(received.messages).toMatchObject([
       { role: "system", parts: [{ text: "Be" }, { text: "brief" }] },

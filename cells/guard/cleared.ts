@@ -13,4 +13,7 @@ export interface GuardedModel {
 }
 
 /** A second detector that the operator hosts. It returns each text's spans, which may overlap, or throws a `Fault`. */
-export type Analyzer = (request: Cleared<{ texts: string[]; language: string }>, signal: AbortSignal) => Promise<Span[][]>;
+export type Analyzer = (
+  request: Cleared<{ texts: string[]; language: string }>,
+  signal: AbortSignal,
+) => Promise<Span[][]>;

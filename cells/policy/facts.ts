@@ -14,13 +14,30 @@ export const standingSchema = z.object({
 
 const purpose = z.enum(["chat", "embedding"]);
 
-const modelFacts = z.object({ name: z.string(), purpose, accepts: z.array(z.enum(attachmentKinds)) });
+const attachments = z.array(z.enum(attachmentKinds));
+
+export const routeSchema = z.enum(["local", "relay"]);
+
+const modelFacts = z.object({
+  name: z.string(),
+  purpose,
+  /** False where the purpose is guessed from a name, so that a caller who names the model is believed. */
+  purposeKnown: z.boolean(),
+  accepts: attachments,
+  route: routeSchema,
+  region: z.string().nullable(),
+  clearance: z.string(),
+  enabled: z.boolean(),
+});
 
 export const routeFactsSchema = standingSchema.extend({
+  relayUpTo: z.string().nullable(),
+  relayAttachments: attachments,
   /** A model's name, `auto`, or null for a name that the cell does not know. */
   wanted: z.string().nullable(),
   purpose,
-  needs: z.array(z.enum(attachmentKinds)),
+  needs: attachments,
+  degrade: z.boolean(),
   models: z.array(modelFacts),
 });
 
@@ -35,9 +52,18 @@ export const refusalSchema = z.enum([
   "wrong_purpose",
   "attachment_not_accepted",
   "no_model",
+  "attachment_not_relayed",
+  "not_enabled",
+  "cell_sovereign",
+  "workspace_sovereign",
+  "above_relay_limit",
+  "above_provider_clearance",
+  "provider_outside_pin",
+  "after_local",
+  "degrade_declined",
 ]);
 
-const candidate = z.object({ model: z.string(), route: z.enum(["local", "relay"]), degraded: z.boolean() });
+const candidate = z.object({ model: z.string(), route: routeSchema, degraded: z.boolean() });
 
 const passedOver = z.array(z.object({ model: z.string(), reason: refusalSchema }));
 

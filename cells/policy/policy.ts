@@ -1,10 +1,14 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
+import { ownFinder } from "../guard/detect/own.ts";
+import { type Finder, type ValueKind, valueKinds } from "../guard/kinds.ts";
+import type { AttachmentKind } from "../turn/message.ts";
+import type { Budget } from "./budget.ts";
 import { type MarkingFinder, markingFinder } from "./markings.ts";
 import type { PolicyDocument } from "./schema.ts";
 import type { Tier } from "./words.ts";
 
-export type Member = { role: "owner" | "member"; clearance: string };
+export type Member = { role: "owner" | "member"; clearance: string; budget: Budget | undefined };
 
 export type Workspace = {
   id: string;
@@ -13,6 +17,12 @@ export type Workspace = {
   floor: string;
   pin: string[] | null;
   members: ReadonlyMap<string, Member>;
+  /** Absent: all. */
+  enabledModels: ReadonlySet<string> | undefined;
+  relayAttachments: AttachmentKind[];
+  findOwn: Finder | undefined;
+  analyzer: { provider: string; language: string } | undefined;
+  budgets: Record<"organization" | "workspace" | "key", Budget | undefined>;
 };
 
 /** A policy with its defaults filled in, indexed for a turn's look-ups. */
@@ -21,22 +31,69 @@ export type Policy = {
   digest: string;
   labels: string[];
   lowestLabel: string;
+  /** Null: nothing is relayed. */
+  relayUpTo: string | null;
   findMarking: MarkingFinder;
+  raising: ReadonlyMap<ValueKind, string>;
+  visibleFrom: ReadonlyMap<ValueKind, string>;
   workspaces: ReadonlyMap<string, Workspace>;
 };
 
 export function compilePolicy(document: PolicyDocument): Policy {
-  const lowestLabel = document.labels[0] as string;
-  const workspaces = document.workspaces.map((workspace): [string, Workspace] => {
-    const { id, tier, organization = null, residency: pin = null, label: floor = lowestLabel } = workspace;
-    const members = new Map(workspace.members.map(({ user, role, clearance = floor }) => [user, { role, clearance }]));
-    return [id, { id, organization, tier, floor, pin, members }];
-  });
+  const { labels, kinds } = document;
+  const lowestLabel = labels[0] as string;
+  const organizations = new Map(document.organizations.map((organization) => [organization.id, organization]));
+  const byKind = (key: "raisesTo" | "visibleFrom"): Map<ValueKind, string> =>
+    new Map(valueKinds.flatMap((kind) => (kinds[kind]?.[key] ? [[kind, kinds[kind][key]] as const] : [])));
   return {
     digest: bytesToHex(sha256(utf8ToBytes(JSON.stringify(document)))),
-    labels: document.labels,
+    labels,
     lowestLabel,
-    findMarking: markingFinder(document.labels, document.markings),
-    workspaces: new Map(workspaces),
+    relayUpTo: document.relayUpTo ?? (labels.includes("internal") ? "internal" : null),
+    findMarking: markingFinder(labels, document.markings),
+    raising: byKind("raisesTo"),
+    visibleFrom: byKind("visibleFrom"),
+    workspaces: new Map(
+      document.workspaces.map((each) => [
+        each.id,
+        compileWorkspace(each, organizations.get(each.organization ?? ""), lowestLabel),
+      ]),
+    ),
+  };
+}
+
+function compileWorkspace(
+  workspace: PolicyDocument["workspaces"][number],
+  organization: PolicyDocument["organizations"][number] | undefined,
+  lowestLabel: string,
+): Workspace {
+  const {
+    id,
+    tier,
+    residency: pin = null,
+    label: floor = lowestLabel,
+    relayAttachments,
+    redaction,
+    userBudget,
+  } = workspace;
+  const enabled =
+    workspace.models?.filter((name) => organization?.models?.includes(name) ?? true) ?? organization?.models;
+  return {
+    id,
+    organization: organization?.id ?? null,
+    tier,
+    floor,
+    pin,
+    members: new Map(
+      workspace.members.map(({ user, role, clearance = floor, budget }) => [
+        user,
+        { role, clearance, budget: budget ? { ...userBudget, ...budget } : userBudget },
+      ]),
+    ),
+    enabledModels: enabled && new Set(enabled),
+    relayAttachments,
+    findOwn: redaction.terms.length + redaction.patterns.length > 0 ? ownFinder(redaction) : undefined,
+    analyzer: redaction.analyzer,
+    budgets: { organization: organization?.budget, workspace: workspace.budget, key: workspace.keyBudget },
   };
 }

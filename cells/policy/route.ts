@@ -16,7 +16,7 @@ export function refusalOf({ labels, label, cell, workspace, askerClearance }: St
   return undefined;
 }
 
-/** The models that a round-trip may try, in order. Failover walks this list and nothing else. */
+/** The models that a round-trip may try, in order. Failover walks this list, and no vendor follows a local model on it. */
 export function route(facts: RouteFacts): Plan {
   const passedOver: Plan["passedOver"] = [];
   const refused = (reason: Refusal): Plan => ({ kind: "refused", reason, passedOver });
@@ -25,21 +25,48 @@ export function route(facts: RouteFacts): Plan {
 
   const named = facts.models.find(({ name }) => name === facts.wanted);
   if (!named && facts.wanted !== "auto") return refused("unknown_model");
-  if (named && named.purpose !== facts.purpose) return refused("wrong_purpose");
+  if (named?.purposeKnown && named.purpose !== facts.purpose) return refused("wrong_purpose");
 
-  const suitable = named ? [named] : facts.models.filter(({ purpose }) => purpose === facts.purpose);
   const candidates: Candidate[] = [];
-  // Vectors from two models cannot be compared, so embeddings never change model.
-  for (const model of facts.purpose === "embedding" ? suitable.slice(0, 1) : suitable) {
-    const reason = objectionTo(model, facts);
+  for (const model of considered(facts, named)) {
+    const degraded = model.route === "local" && (named ?? candidates[0])?.route === "relay";
+    const reason = objectionTo(model, facts) ?? objectionToPlace(model, candidates, degraded && !facts.degrade);
     if (reason) passedOver.push({ model: model.name, reason });
-    else candidates.push({ model: model.name, route: "local", degraded: false });
+    else candidates.push({ model: model.name, route: model.route, degraded });
   }
   return candidates.length > 0
     ? { kind: "routed", candidates, passedOver }
     : refused(passedOver[0]?.reason ?? "no_model");
 }
 
+function considered(facts: RouteFacts, named: ModelFacts | undefined): ModelFacts[] {
+  const suitable = facts.models.filter(({ purpose }) => purpose === facts.purpose);
+  // Vectors from two models cannot be compared, so embeddings never change model, whatever the label.
+  if (facts.purpose === "embedding") return named ? [named] : suitable.filter(({ enabled }) => enabled).slice(0, 1);
+  if (!named) return suitable;
+  const mayDegrade = named.route === "relay" && accepts(named, facts);
+  return mayDegrade ? [named, ...suitable.filter((model) => model.route === "local")] : [named];
+}
+
+function accepts(model: ModelFacts, { needs }: RouteFacts): boolean {
+  return needs.every((kind) => model.accepts.includes(kind));
+}
+
 function objectionTo(model: ModelFacts, facts: RouteFacts): Refusal | undefined {
-  return facts.needs.every((kind) => model.accepts.includes(kind)) ? undefined : "attachment_not_accepted";
+  const { labels, label, cell, workspace } = facts;
+  if (!accepts(model, facts)) return "attachment_not_accepted";
+  if (!model.enabled) return "not_enabled";
+  if (model.route === "relay") {
+    if (cell.tier !== "full") return "cell_sovereign";
+    if (workspace.tier !== "full") return "workspace_sovereign";
+    if (!clears(labels, facts.relayUpTo, label)) return "above_relay_limit";
+    if (!facts.needs.every((kind) => facts.relayAttachments.includes(kind))) return "attachment_not_relayed";
+  }
+  if (!clears(labels, model.clearance, label)) return "above_provider_clearance";
+  return insidePin(workspace.pin, model.region) ? undefined : "provider_outside_pin";
+}
+
+function objectionToPlace(model: ModelFacts, before: Candidate[], unwantedDegrade: boolean): Refusal | undefined {
+  if (model.route === "relay" && before.at(-1)?.route === "local") return "after_local";
+  return unwantedDegrade ? "degrade_declined" : undefined;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { planSchema, routeFactsSchema, standingSchema } from "../policy/facts.ts";
+import { planSchema, routeFactsSchema, routeSchema, standingSchema } from "../policy/facts.ts";
 
 export const statementType = "https://in-toto.io/Statement/v1";
 export const receiptType = "urn:cloister:receipt:v1";
@@ -11,11 +11,15 @@ const subject = z.array(z.object({ name: z.string(), digest: z.object({ sha256: 
 
 const attempt = z.object({
   model: z.string(),
-  route: z.enum(["local", "relay"]),
+  route: routeSchema,
   /** Of the signed bundle; null for a model that the cell does not hold itself. */
   modelDigest: z.string().nullable(),
   /** `started` stays if the turn was cut off; a failure is its notice's code. */
   result: z.string(),
+  /** On a relay, how many distinct values of each kind were aliased. */
+  redactions: z.record(z.string(), count.optional()).optional(),
+  /** How many values the output intercept masked, where it ran. */
+  masked: count.optional(),
 });
 
 const decision = z.discriminatedUnion("kind", [
@@ -24,7 +28,7 @@ const decision = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("route"), facts: routeFactsSchema, plan: planSchema, attempts: z.array(attempt) }),
 ]);
 
-const labelSource = z.object({ source: z.enum(["floor", "declared", "marking"]), label: z.string() });
+const labelSource = z.object({ source: z.enum(["floor", "declared", "marking", "value"]), label: z.string() });
 
 export const receiptSchema = z.object({
   _type: z.literal(statementType),
@@ -49,6 +53,8 @@ export const receiptSchema = z.object({
     outcome: z.enum(["completed", "refused", "failed", "aborted", "crashed"]),
     notice: z.string().nullable(),
     usage,
+    /** Millionths of the currency of the prices. */
+    costMicros: count,
   }),
 });
 

@@ -23,6 +23,10 @@ export function replayDecisions({ rules, decisions, labelSources, outcome }: Rec
       throw new ProofError("A model was called that the route did not permit.");
     }
   }
+  const attempts = decisions.flatMap((decision) => (decision.kind === "route" ? decision.attempts : []));
+  if (attempts.some((tried) => tried.route === "relay" && tried.result === "answered" && !tried.redactions)) {
+    throw new ProofError("A vendor answered a request that had not been redacted.");
+  }
   const last = decisions.at(-1);
   if (outcome === "completed" && !(last?.kind === "route" && last.attempts.at(-1)?.result === "answered")) {
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");

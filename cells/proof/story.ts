@@ -1,10 +1,15 @@
-import { explain } from "../policy/explain.ts";
-import { type Decision, type Receipt, receiptType } from "./receipt.ts";
+import { explain, explainRefusal } from "../policy/explain.ts";
+import { type Attempt, type Decision, type Receipt, receiptType } from "./receipt.ts";
 import type { Verified } from "./verify.ts";
 
 const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
 
-const sources = { floor: "the workspace's floor", declared: "the caller", marking: "a marking in the text" };
+const sources = {
+  floor: "the workspace's floor",
+  declared: "the caller",
+  marking: "a marking in the text",
+  value: "a kind of value in it",
+};
 
 const endings = {
   completed: "The turn completed.",
@@ -36,9 +41,21 @@ function turnStory(turn: Receipt["predicate"]): string[] {
 
 function decisionStory(decision: Decision): string[] {
   const { plan, facts } = decision;
-  if (plan.kind === "refused") return [explain(plan.reason, facts).message];
-  return (decision.kind === "route" ? decision.attempts : []).map(({ model, route, modelDigest, result }) => {
-    const did = result === "answered" ? "answered" : result === "started" ? "was called" : `failed with ${result}`;
-    return `The ${route} model ${model}${modelDigest ? ` (bundle ${modelDigest.slice(0, 12)})` : ""} ${did}.`;
-  });
+  if (plan.kind === "refused") return [explainRefusal(plan, facts).message];
+  const passedOver = plan.passedOver.map(({ model, reason }) => explain(reason, facts, model).message);
+  return [...passedOver, ...(decision.kind === "route" ? decision.attempts.flatMap(attemptStory) : [])];
+}
+
+function attemptStory({ model, route, modelDigest, result, redactions, masked }: Attempt): string[] {
+  const did = result === "answered" ? "answered" : result === "started" ? "was called" : `failed with ${result}`;
+  const hidden = Object.entries(redactions ?? {}).map(([kind, count]) => `${count} ${kind}`);
+  return [
+    ...(redactions
+      ? [
+          `Before the relay, ${hidden.length > 0 ? `these became aliases: ${hidden.join(", ")}` : "no personal data was found"}.`,
+        ]
+      : []),
+    `The ${route === "relay" ? "vendor's" : "local"} model ${model}${modelDigest ? ` (bundle ${modelDigest.slice(0, 12)})` : ""} ${did}.`,
+    ...(masked ? [`Values masked in the answer: ${masked}.`] : []),
+  ];
 }

@@ -1,15 +1,17 @@
+import type { Cleared } from "../guard/cleared.ts";
+import { OutputGuard } from "../guard/output.ts";
 import type { Candidate } from "../policy/facts.ts";
 import { Answer } from "./answer.ts";
 import { contentsOf } from "./contents.ts";
-import { decideRoute, type Routed } from "./guards.ts";
+import { sizeOf } from "./estimate.ts";
+import { decideRoute } from "./guards.ts";
+import { Inspection } from "./inspection.ts";
 import type { Part } from "./message.ts";
-import type { ChatRequest, FinishReason, ModelEvent, Usage } from "./model.ts";
+import type { ChatRequest, Delta, FinishReason, ModelEvent, Usage } from "./model.ts";
 import { Fault, type Notice, notice } from "./notice.ts";
 import { closeRecord, recordFailure } from "./record.ts";
-import { firstToRespond } from "./round-trip.ts";
+import { firstToRespond, type Work } from "./round-trip.ts";
 import type { Turn } from "./turn.ts";
-
-export type Delta = Exclude<ModelEvent, { type: "usage" | "finish" }>;
 
 export type Ending = {
   type: "end";
@@ -26,10 +28,14 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
   const answer = new Answer();
   let last: TurnEvent[];
   try {
-    const { texts, needs } = contentsOf(request);
-    const routed = decideRoute(turn, { model, purpose: "chat", needs }, texts);
+    const inspection = new Inspection(turn, contentsOf(request));
+    const routed = decideRoute(turn, model, "chat", inspection);
     try {
-      last = yield* reason(turn, routed, request, answer);
+      last = yield* reason(
+        turn,
+        { routed, inspection, size: sizeOf(request), maxTokens: request.sampling.maxTokens },
+        answer,
+      );
     } finally {
       if (answer.parts.length > 0) turn.output = turn.cell.saltedDigest(JSON.stringify(answer.parts));
     }
@@ -44,32 +50,41 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
 }
 
 /** Streams one round-trip. The batch that ends it is returned and not yielded, since it must wait for the receipt. */
-async function* reason(
-  turn: Turn,
-  routed: Routed,
-  request: ChatRequest,
-  answer: Answer,
-): AsyncGenerator<TurnEvent[], TurnEvent[]> {
-  const { trip, output } = await firstToRespond(turn, "chat", routed, async ({ model, call }) => {
-    const stream = model.chat(request, call)[Symbol.asyncIterator]();
-    return { stream, first: await stream.next() };
+async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): AsyncGenerator<TurnEvent[], TurnEvent[]> {
+  const intercept = work.inspection.intercept();
+  const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
+    const stream = model.chat(limited(request, maxTokens), call)[Symbol.asyncIterator]();
+    return {
+      stream,
+      first: await stream.next(),
+      guard: new OutputGuard(aliases, intercept, request.format.type !== "text"),
+    };
   });
-  let batch: TurnEvent[] = [{ type: "start", ...(turn.candidate as Candidate) }];
+  const { stream, first, guard } = output;
+  let opening: TurnEvent[] = [{ type: "start", ...(turn.candidate as Candidate) }];
   try {
-    for (let next = output.first; !next.done; next = await output.stream.next()) {
-      for (const event of next.value) {
+    for (let next = first; !next.done; next = await stream.next()) {
+      const shown: Delta[] = [];
+      let finish: Extract<ModelEvent, { type: "finish" }> | undefined;
+      for (const event of joined(next.value)) {
         if (event.type === "usage") trip.usage = event.usage;
-        else if (event.type === "finish") {
-          trip.answered(event.reason);
-          batch.push({ ...event, type: "end", parts: answer.parts, usage: turn.usage });
-          return batch;
-        } else {
-          answer.add(event);
-          batch.push(event);
-        }
+        else if (event.type === "finish") finish = event;
+        else guard.push(event, shown);
       }
-      if (batch.length > 0) yield batch;
-      batch = [];
+      if (finish) guard.end(shown);
+      for (const event of shown) answer.add(event);
+      if (intercept) trip.attempt.masked = intercept.masked;
+      if (finish) {
+        trip.answered(finish.reason);
+        const stopSequence = finish.stopSequence && guard.restored(finish.stopSequence);
+        return [
+          ...opening,
+          ...shown,
+          { type: "end", reason: finish.reason, stopSequence, parts: answer.parts, usage: turn.usage },
+        ];
+      }
+      if (opening.length + shown.length > 0) yield [...opening, ...shown];
+      opening = [];
     }
     throw new Fault(notice("model_unavailable", "The model stopped before its answer ended."));
   } catch (error) {
@@ -77,6 +92,26 @@ async function* reason(
     throw error;
   } finally {
     trip.abandon();
-    await output.stream.return?.();
+    await stream.return?.();
   }
+}
+
+function limited(request: Cleared<ChatRequest>, maxTokens: number | undefined): Cleared<ChatRequest> {
+  return maxTokens === request.sampling.maxTokens
+    ? request
+    : { ...request, sampling: { ...request.sampling, maxTokens } };
+}
+
+/** Text that arrived together is guarded and sent as one piece. */
+function joined(events: ModelEvent[]): ModelEvent[] {
+  const result: ModelEvent[] = [];
+  let run: { type: "text"; text: string } | undefined;
+  for (const event of events) {
+    if (event.type === "text" && run) run.text += event.text;
+    else {
+      run = event.type === "text" ? { ...event } : undefined;
+      result.push(run ?? event);
+    }
+  }
+  return result;
 }

@@ -1,17 +1,99 @@
-import type { AttachmentKind } from "./message.ts";
-import type { ChatRequest } from "./model.ts";
+import type { AttachmentKind, Message, Part, Role } from "./message.ts";
+import type { ChatRequest, EmbeddingRequest, JsonSchema } from "./model.ts";
 
-/** What the guards look at: each text that a model would read, and the kinds of attachment. */
-export function contentsOf({ messages, tools, format }: ChatRequest): { texts: string[]; needs: AttachmentKind[] } {
-  const texts = tools.flatMap(({ description = "", parameters }) => [description, JSON.stringify(parameters)]);
-  if (format.type === "schema") texts.push(JSON.stringify(format.schema));
-  const needs = new Set<AttachmentKind>();
-  for (const { parts, name } of messages) {
-    if (name) texts.push(name);
-    for (const part of parts) {
-      if (part.type === "attachment") needs.add(part.kind);
-      else texts.push(part.type === "tool_call" ? part.arguments : part.text);
-    }
+/** `json` may be JSON and must then stay so. An `identifier` and a `participant`'s name allow few characters. */
+export type Form = "text" | "json" | "schema" | "identifier" | "participant";
+
+export type Field = { text: string; form: Form; role?: Role | undefined };
+
+/** What the guards look at: every text of a request that a model's host would get, and the kinds of attachment. */
+export type Contents<Request> = {
+  request: Request;
+  fields: Field[];
+  needs: AttachmentKind[];
+  /** The same request with other texts, given in the order of `fields`. */
+  rebuild(texts: string[]): Request;
+};
+
+type Visitor = { text(text: string, form: Form, role?: Role): string; schema(schema: JsonSchema): JsonSchema };
+
+export function contentsOf(request: ChatRequest): Contents<ChatRequest> {
+  const fields: Field[] = [];
+  const needs: AttachmentKind[] = [];
+  for (const { parts } of request.messages) {
+    for (const part of parts) if (part.type === "attachment" && !needs.includes(part.kind)) needs.push(part.kind);
   }
-  return { texts, needs: [...needs] };
+  mapFields(request, {
+    text(text, form, role): string {
+      fields.push({ text, form, role });
+      return text;
+    },
+    schema(schema): JsonSchema {
+      fields.push({ text: JSON.stringify(schema), form: "schema" });
+      return schema;
+    },
+  });
+  const rebuild = (texts: string[]): ChatRequest => {
+    let at = 0;
+    return mapFields(request, {
+      text: () => texts[at++] as string,
+      schema: (schema) => (texts[at] === fields[at++]?.text ? schema : JSON.parse(texts[at - 1] as string)),
+    });
+  };
+  return { request, fields, needs, rebuild };
+}
+
+export function contentsOfEmbedding(request: EmbeddingRequest): Contents<EmbeddingRequest> {
+  const fields = request.inputs.map((text): Field => ({ text, form: "text", role: "user" }));
+  return { request, fields, needs: [], rebuild: (inputs) => ({ ...request, inputs }) };
+}
+
+/** What stays the same from turn to turn comes first, so that it keeps its aliases and a provider's cache holds. */
+function mapFields(
+  { tools, format, messages, toolChoice, parallelToolCalls, sampling }: ChatRequest,
+  visit: Visitor,
+): ChatRequest {
+  return {
+    tools: tools.map(({ name, description, parameters, strict }) => ({
+      name: visit.text(name, "identifier"),
+      description: description && visit.text(description, "text"),
+      parameters: visit.schema(parameters),
+      strict,
+    })),
+    format:
+      format.type === "schema"
+        ? { ...format, name: visit.text(format.name, "identifier"), schema: visit.schema(format.schema) }
+        : format,
+    messages: messages.map(
+      ({ role, name, parts, cache }): Message => ({
+        role,
+        name: name && visit.text(name, "participant", role),
+        parts: parts.map((part) => mapPart(part, role, visit)),
+        cache,
+      }),
+    ),
+    toolChoice: typeof toolChoice === "string" ? toolChoice : { name: visit.text(toolChoice.name, "identifier") },
+    parallelToolCalls,
+    sampling: sampling.stop ? { ...sampling, stop: sampling.stop.map((stop) => visit.text(stop, "text")) } : sampling,
+  };
+}
+
+function mapPart(part: Part, role: Role, visit: Visitor): Part {
+  switch (part.type) {
+    case "text":
+    case "thinking":
+      return { ...part, text: visit.text(part.text, "text", role) };
+    case "tool_call":
+      return {
+        ...part,
+        id: visit.text(part.id, "identifier"),
+        name: visit.text(part.name, "identifier"),
+        arguments: visit.text(part.arguments, "json"),
+      };
+    case "tool_result":
+      return { ...part, callId: visit.text(part.callId, "identifier"), text: visit.text(part.text, "json") };
+    case "attachment":
+      // File names are full of people's names that no detector can make out, and tell a model little.
+      return { ...part, name: part.name && `attachment.${part.kind}` };
+  }
 }

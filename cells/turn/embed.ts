@@ -1,4 +1,7 @@
+import { contentsOfEmbedding } from "./contents.ts";
+import { sizeOfTexts } from "./estimate.ts";
 import { decideRoute } from "./guards.ts";
+import { Inspection } from "./inspection.ts";
 import type { EmbeddingRequest, Embeddings } from "./model.ts";
 import type { Notice } from "./notice.ts";
 import { closeRecord, recordFailure } from "./record.ts";
@@ -10,10 +13,14 @@ export type EmbeddingResult = ({ kind: "embedded" } & Embeddings) | { kind: "not
 /** Runs an embedding turn, under the same guards as a chat. It resolves once the receipt is on disk. */
 export async function runEmbedding(turn: Turn, model: string, request: EmbeddingRequest): Promise<EmbeddingResult> {
   try {
-    const routed = decideRoute(turn, { model, purpose: "embedding", needs: [] }, request.inputs);
-    const { trip, output } = await firstToRespond(turn, "embedding", routed, (each) =>
-      each.model.embed(request, each.call),
-    );
+    const inspection = new Inspection(turn, contentsOfEmbedding(request));
+    const work = {
+      routed: decideRoute(turn, model, "embedding", inspection),
+      inspection,
+      size: sizeOfTexts(request.inputs),
+      maxTokens: 0,
+    };
+    const { trip, output } = await firstToRespond(turn, work, (ready) => ready.model.embed(ready.request, ready.call));
     trip.usage.inputTokens = output.inputTokens;
     trip.answered();
     turn.output = turn.cell.saltedDigest(concatenated(output.vectors));

@@ -19,7 +19,9 @@ export function sizeOf({ messages, tools, format }: ChatRequest): Size {
     for (const part of parts) {
       if (part.type === "tool_call") size.bytes += part.id.length + part.name.length + utf8Length(part.arguments);
       else if (part.type !== "attachment") size.bytes += utf8Length(part.text);
-      else size.fixedTokens += fixed.image + (part.kind === "image" ? 0 : Math.ceil(part.url.length / encodedBytesPerToken));
+      else
+        size.fixedTokens +=
+          fixed.image + (part.kind === "image" ? 0 : Math.ceil(part.url.length / encodedBytesPerToken));
     }
   }
   return size;
@@ -44,6 +46,7 @@ const scratch = new Uint8Array(3 * 2 ** 14);
 
 function utf8Length(text: string): number {
   let bytes = 0;
-  for (let at = 0; at < text.length; at += 2 ** 14) bytes += encoder.encodeInto(text.slice(at, at + 2 ** 14), scratch).written;
+  for (let at = 0; at < text.length; at += 2 ** 14)
+    bytes += encoder.encodeInto(text.slice(at, at + 2 ** 14), scratch).written;
   return bytes;
 }

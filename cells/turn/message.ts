@@ -25,4 +25,10 @@ export const attachmentKinds = ["image", "audio", "pdf"] as const;
 export type AttachmentKind = (typeof attachmentKinds)[number];
 
 /** `url` is a `data:` URL or an address that the model's host would fetch. A cell never fetches it. */
-export type AttachmentPart = { type: "attachment"; kind: AttachmentKind; url: string; name?: string | undefined; detail?: string | undefined };
+export type AttachmentPart = {
+  type: "attachment";
+  kind: AttachmentKind;
+  url: string;
+  name?: string | undefined;
+  detail?: string | undefined;
+};

@@ -59,12 +59,21 @@ export type ModelEvent =
   | { type: "usage"; usage: Usage }
   | { type: "finish"; reason: FinishReason; stopSequence?: string | undefined };
 
+/** The events that carry an answer's content. */
+export type Delta = Exclude<ModelEvent, { type: "usage" | "finish" }>;
+
 export type EmbeddingRequest = { inputs: string[]; dimensions?: number | undefined };
 
 export type Embeddings = { vectors: Float32Array[]; inputTokens: number };
 
 /** Who is waiting for a model. Queues are fair between them, and evaluated prefixes are private to a principal. */
-export type ModelCall = { workspace: string; principal: string; signal: AbortSignal };
+export type ModelCall = {
+  workspace: string;
+  principal: string;
+  signal: AbortSignal;
+  /** False where the caller waits for the whole answer. */
+  streamed?: boolean | undefined;
+};
 
 export type Purpose = "chat" | "embedding";
 

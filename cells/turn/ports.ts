@@ -1,21 +1,22 @@
-import type { Candidate, ModelFacts } from "../policy/facts.ts";
+import type { GuardedModel } from "../guard/cleared.ts";
+import type { Guards } from "../guard/findings.ts";
+import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Tier } from "../policy/words.ts";
 import type { Outcome } from "../proof/receipt.ts";
-import type { FinishReason, Model, Purpose, Usage } from "./model.ts";
+import type { FinishReason, Purpose, Usage } from "./model.ts";
 import type { NoticeCode } from "./notice.ts";
+import type { Price, Quota } from "./quota.ts";
+import type { ModelListing, Site } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
 /** Everything that a turn needs of the world. */
-export type Cell = {
+export type Cell = Omit<Site, "catalog"> & {
   id: string;
-  tier: Tier;
-  region: string | null;
-  /** Null: the policy's lowest label. */
-  clearance: string | null;
   policy(): Policy;
   /** In order of preference. */
   catalog: ReadonlyMap<string, CatalogEntry>;
+  guards: Guards;
+  quota: Quota;
   journal: Journal;
   observer: TurnObserver;
   nowMs(): number;
@@ -27,13 +28,22 @@ export type Cell = {
 
 export type SaltedDigest = { salt: string; sha256: string };
 
-export type CatalogEntry = { facts: ModelFacts; runtime: string; digest: string | null; model: Model };
+export type CatalogEntry = {
+  listing: ModelListing;
+  runtime: string;
+  digest: string | null;
+  price?: Price | undefined;
+  maxOutputTokens?: number | undefined;
+  /** Absent for a vendor's model on a cell that may not reach vendors. */
+  model: GuardedModel | undefined;
+};
 
 /** What a turn's tokens count towards. An absent value is the empty string. */
 export type Account = {
   organization: string;
   workspace: string;
   user: string;
+  key: string;
   agent: string;
   session: string;
   model: string;
@@ -50,6 +60,7 @@ export type JournalEntry = {
   salts: string;
   account: Account;
   usage: Usage;
+  costMicros: number;
 };
 
 /** Each call resolves once it is durable, and throws a `Fault` if it is not. */

@@ -2,11 +2,12 @@ import { rulesVersion } from "../policy/route.ts";
 import { type Outcome, type Receipt, receiptType, statementType } from "../proof/receipt.ts";
 import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "./notice.ts";
 import type { JournalEntry } from "./ports.ts";
+import type { Charge } from "./quota.ts";
 import type { Turn } from "./turn.ts";
 
-/** Puts the turn on disk as it would stand if the cell died now. */
-export async function openRecord(turn: Turn): Promise<void> {
-  await turn.cell.journal.open(entryOf(turn, "crashed", null));
+/** Puts the turn on disk as it would stand if the cell died now. It would then be charged what it had reserved. */
+export async function openRecord(turn: Turn, reserved?: Charge): Promise<void> {
+  await turn.cell.journal.open(entryOf(turn, "crashed", null, reserved));
   turn.record = "open";
 }
 
@@ -51,7 +52,9 @@ function outcomeOf({ record }: Turn, { code }: Notice): Outcome {
 
 function reachedNoModel({ decisions }: Turn): boolean {
   return decisions.every(
-    (each) => each.kind !== "route" || each.attempts.every(({ result }) => result === "overloaded"),
+    (each) =>
+      each.kind !== "route" ||
+      each.attempts.every(({ result }) => result === "overloaded" || result === "rate_limited"),
   );
 }
 
@@ -61,8 +64,13 @@ async function countOnly(turn: Turn, code: NoticeCode): Promise<void> {
   turn.cell.observer.ended(turn, "refused", code);
 }
 
-function entryOf(turn: Turn, outcome: Outcome, notice: NoticeCode | null): JournalEntry {
-  const { id, cell, caller, policy, output, usage } = turn;
+function entryOf(
+  turn: Turn,
+  outcome: Outcome,
+  notice: NoticeCode | null,
+  { usage, costMicros }: Charge = turn,
+): JournalEntry {
+  const { id, cell, caller, policy, output } = turn;
   const { principal, agent = "", session = "" } = caller;
   const organization = policy.workspaces.get(principal.workspace)?.organization ?? null;
   const input = turn.input ?? cell.saltedDigest("");
@@ -89,6 +97,7 @@ function entryOf(turn: Turn, outcome: Outcome, notice: NoticeCode | null): Journ
       outcome,
       notice,
       usage,
+      costMicros,
     },
   };
   const { workspace, user } = principal;
@@ -99,7 +108,16 @@ function entryOf(turn: Turn, outcome: Outcome, notice: NoticeCode | null): Journ
     outcome,
     statement: JSON.stringify(receipt),
     salts: output ? `${input.salt} ${output.salt}` : input.salt,
-    account: { organization: organization ?? "", workspace, user, agent, session, model: turn.candidate?.model ?? "" },
+    account: {
+      organization: organization ?? "",
+      workspace,
+      user,
+      key: caller.key ?? "",
+      agent,
+      session,
+      model: turn.candidate?.model ?? "",
+    },
     usage,
+    costMicros,
   };
 }

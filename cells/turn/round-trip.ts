@@ -1,89 +1,146 @@
+import type { Clearance } from "../guard/clear.ts";
+import type { GuardedModel } from "../guard/cleared.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Attempt } from "../proof/receipt.ts";
-import type { Routed } from "./guards.ts";
-import type { FinishReason, Model, ModelCall, Purpose, Usage } from "./model.ts";
-import { type NoticeCode, noticeOf } from "./notice.ts";
+import { defaultOutputTokens, likelyTokens, type Size } from "./estimate.ts";
+import { type Routed, requireStillPermitted } from "./guards.ts";
+import type { Inspection } from "./inspection.ts";
+import type { FinishReason, ModelCall, Usage } from "./model.ts";
+import { Fault, type NoticeCode, noticeOf } from "./notice.ts";
 import type { CatalogEntry, RoundTripObserver } from "./ports.ts";
+import { costOf, type Reservation } from "./quota.ts";
 import { openRecord } from "./record.ts";
 import type { Turn } from "./turn.ts";
 
-/** Failures that are about one model, so that the next on the route may do better. */
-const worthFailover = new Set<NoticeCode>(["model_unavailable", "overloaded", "context_length_exceeded"]);
+/** Failures after which the next model on the route may do better. A cost budget stops only the models that cost. */
+const worthFailover: Record<Candidate["route"], NoticeCode[]> = {
+  local: ["model_unavailable", "overloaded", "context_length_exceeded"],
+  relay: ["model_unavailable", "usage_limit"],
+};
 
-/** One call to one model, from its record to its account. */
-export class RoundTrip {
-  readonly model: Model;
-  readonly call: ModelCall;
-  readonly observer: RoundTripObserver;
+export type Work<Request> = {
+  routed: Routed;
+  inspection: Inspection<Request>;
+  size: Size;
+  /** The caller's limit on the answer: absent if none, and 0 where there is no answer to count. */
+  maxTokens: number | undefined;
+};
+
+/** One call to one model, from its reservation to its account. */
+export class RoundTrip<Request> {
   usage: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
+  readonly attempt: Attempt;
   readonly #turn: Turn;
-  readonly #attempt: Attempt;
-  #ended = false;
+  readonly #work: Work<Request>;
+  readonly #candidate: Candidate;
+  readonly #entry: CatalogEntry;
+  #reservation: Reservation | undefined;
+  #observer: RoundTripObserver | undefined;
 
-  constructor(turn: Turn, purpose: Purpose, candidate: Candidate, attempt: Attempt) {
-    const { model, runtime } = turn.cell.catalog.get(candidate.model) as CatalogEntry;
-    const { principal, signal } = turn.caller;
-    this.model = model;
-    this.call = { workspace: principal.workspace, principal: principal.id, signal };
-    this.observer = turn.cell.observer.roundTrip(turn, { purpose, candidate, runtime });
+  constructor(turn: Turn, work: Work<Request>, candidate: Candidate) {
     this.#turn = turn;
-    this.#attempt = attempt;
+    this.#work = work;
+    this.#candidate = candidate;
+    this.#entry = turn.cell.catalog.get(candidate.model) as CatalogEntry;
+    this.attempt = {
+      model: candidate.model,
+      route: candidate.route,
+      modelDigest: this.#entry.digest,
+      result: "started",
+    };
+    work.routed.attempts.push(this.attempt);
+  }
+
+  /** Reserves, clears and records, in that order, and only then lets `ask` reach the model. */
+  async begin<Output>(ask: Ask<Request, Output>): Promise<Output> {
+    const turn = this.#turn;
+    const { routed, inspection, size, maxTokens } = this.#work;
+    const { model, runtime, price, maxOutputTokens = defaultOutputTokens } = this.#entry;
+    const { principal, signal, streamed } = turn.caller;
+    signal.throwIfAborted();
+    this.#reservation = await turn.cell.quota.reserve(turn, { size, maxTokens, maxOutputTokens, price });
+    const { request, aliases } = await inspection.clearFor(this.#candidate);
+    if (aliases) this.attempt.redactions = aliases.counts;
+    turn.candidate = this.#candidate;
+    await openRecord(turn, this.#reservation.atMost);
+    requireStillPermitted(turn, routed, this.#candidate);
+    signal.throwIfAborted();
+
+    this.#observer = turn.cell.observer.roundTrip(turn, {
+      purpose: routed.facts.purpose,
+      candidate: this.#candidate,
+      runtime,
+    });
+    const call = { workspace: principal.workspace, principal: principal.id, signal, streamed };
+    // A route never leads to a model that the cell has no adapter for.
+    const output = await ask({
+      model: model as GuardedModel,
+      request,
+      aliases,
+      call,
+      maxTokens: this.#reservation.maxTokens,
+    });
+    this.#observer.firstOutput();
+    return output;
   }
 
   answered(finish?: FinishReason): void {
-    this.#attempt.result = "answered";
-    this.#end({ usage: this.usage, finish });
+    this.attempt.result = "answered";
+    this.#end({ finish });
   }
 
   failed(error: unknown): void {
-    if (!this.call.signal.aborted) {
-      this.#attempt.result = noticeOf(error).code;
-      this.#end({ usage: this.usage, error: this.#attempt.result });
+    if (!this.#turn.caller.signal.aborted) {
+      this.attempt.result = noticeOf(error).code;
+      this.#end({ error: this.attempt.result });
     }
     this.abandon();
   }
 
   /** Counts the tokens so far, unless the round-trip has ended already. */
   abandon(): void {
-    if (!this.#ended) this.#end({ usage: this.usage, error: "aborted" });
+    // A vendor charges for a prompt that it was sent, though it had no time to say so.
+    if (this.#observer && this.#candidate.route === "relay") this.usage.inputTokens ||= likelyTokens(this.#work.size);
+    this.#end({ error: "aborted" });
   }
 
-  #end(result: Parameters<RoundTripObserver["ended"]>[0]): void {
-    this.#ended = true;
+  #end(result: { finish?: FinishReason | undefined; error?: string }): void {
+    if (!this.#reservation) return;
+    const { usage } = this;
     const total = this.#turn.usage;
-    total.inputTokens += this.usage.inputTokens;
-    total.cachedTokens += this.usage.cachedTokens;
-    total.outputTokens += this.usage.outputTokens;
-    this.observer.ended(result);
+    const cost = costOf(usage, this.#entry.price);
+    total.inputTokens += usage.inputTokens;
+    total.cachedTokens += usage.cachedTokens;
+    total.outputTokens += usage.outputTokens;
+    this.#turn.costMicros += cost;
+    this.#reservation.settle(usage.inputTokens + usage.outputTokens, cost);
+    this.#observer?.ended({ usage, ...result });
+    this.#reservation = this.#observer = undefined;
   }
 }
 
+type Ask<Request, Output> = (
+  ready: Clearance<Request> & { model: GuardedModel; call: ModelCall; maxTokens: number | undefined },
+) => Promise<Output>;
+
 /**
- * Walks the route until a model gives its first output, each try on disk before it is made. There is no failover
- * after that, so two answers are never spliced. The caller ends the round-trip that is returned.
+ * Walks the route until a model gives its first output. There is no failover after that, so two answers are never
+ * spliced. The caller ends the round-trip that is returned.
  */
-export async function firstToRespond<Output>(
+export async function firstToRespond<Request, Output>(
   turn: Turn,
-  purpose: Purpose,
-  { candidates, attempts }: Routed,
-  ask: (trip: RoundTrip) => Promise<Output>,
-): Promise<{ trip: RoundTrip; output: Output }> {
+  work: Work<Request>,
+  ask: Ask<Request, Output>,
+): Promise<{ trip: RoundTrip<Request>; output: Output }> {
   let failure: unknown;
-  for (const candidate of candidates) {
-    turn.caller.signal.throwIfAborted();
-    const modelDigest = turn.cell.catalog.get(candidate.model)?.digest ?? null;
-    const attempt = { model: candidate.model, route: candidate.route, modelDigest, result: "started" };
-    attempts.push(attempt);
-    turn.candidate = candidate;
-    await openRecord(turn);
-    const trip = new RoundTrip(turn, purpose, candidate, attempt);
+  for (const candidate of work.routed.candidates) {
+    const trip = new RoundTrip(turn, work, candidate);
     try {
-      const output = await ask(trip);
-      trip.observer.firstOutput();
-      return { trip, output };
+      return { trip, output: await trip.begin(ask) };
     } catch (error) {
       trip.failed(error);
-      if (!worthFailover.has(noticeOf(error).code)) throw error;
+      const next = error instanceof Fault && !error.final && worthFailover[candidate.route].includes(error.notice.code);
+      if (!next || turn.caller.signal.aborted) throw error;
       failure = error;
     }
   }

@@ -3,6 +3,7 @@ import type { Policy } from "../policy/policy.ts";
 import type { Decision, LabelSource } from "../proof/receipt.ts";
 import type { Usage } from "./model.ts";
 import type { Cell, SaltedDigest } from "./ports.ts";
+import type { Headroom } from "./quota.ts";
 
 /** The asker inside one workspace. `id` is opaque, and is all that a receipt says of the person. */
 export type Principal = { id: string; user: string; workspace: string };
@@ -15,6 +16,9 @@ export type Caller = {
   via: string;
   signal: AbortSignal;
   declaredLabel?: string | undefined;
+  neverDegrade?: boolean | undefined;
+  /** Set to false once the request shows that it waits for the whole answer. */
+  streamed?: boolean | undefined;
   agent?: string | undefined;
   session?: string | undefined;
   traceparent?: string | undefined;
@@ -37,6 +41,8 @@ export type Turn = {
   /** The model that was tried last. */
   candidate: Candidate | undefined;
   readonly usage: Usage;
+  costMicros: number;
+  readonly headroom: Headroom;
   record: "none" | "open" | "closed" | "lost";
 };
 
@@ -55,6 +61,8 @@ export function beginTurn(cell: Cell, caller: Caller): Turn {
     output: undefined,
     candidate: undefined,
     usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0 },
+    costMicros: 0,
+    headroom: {},
     record: "none",
   };
 }

@@ -1,10 +1,11 @@
+import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { tagShape } from "../gateway/turn-route.ts";
 import { idOfKey } from "../keys/api-keys.ts";
 import type { KeyListing } from "../store/keys.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
-import { findMember, type Who } from "./members.ts";
+import { findMember } from "./members.ts";
 import { countOf } from "./numbers.ts";
 import { print, printJson, say } from "./output.ts";
 import { table } from "./table.ts";

@@ -1,8 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import type { Policy } from "../../cells/policy/policy.ts";
+import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
-
-export type Who = { user: string; workspace: string };
 
 /** Fills in what was left out: the first workspace that fits, and its first owner. */
 export function findMember(policy: Policy, wanted: { [Key in keyof Who]?: string | undefined }): Who {

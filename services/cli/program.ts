@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { attachmentKinds } from "../../cells/turn/message.ts";
 import { version } from "../config/version.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { defaultModels } from "./up/defaults.ts";
@@ -14,6 +15,7 @@ export function createProgram(): Command {
   addConfig(program.command("config").description("Check or print a cell's configuration"));
   addKeys(program.command("key").description("Make, list and revoke API keys"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
+  addGuards(program);
   addProof(program);
   return program;
 }
@@ -103,6 +105,24 @@ function addModels(model: Command): void {
   onCell(model, "list", "List the cell's bundles")
     .option(...json)
     .action(async (options) => (await commands()).list(options, await shelf(options)));
+}
+
+function addGuards(program: Command): void {
+  onCell(program, "why", "Explain the route that a turn would take, without running it")
+    .requiredOption("--user <user>", "who asks")
+    .requiredOption("--workspace <id>", "where")
+    .option("--model <name>", "a configured name", "auto")
+    .option("--label <label>", "the turn's label, if above the workspace's")
+    .addOption(new Option("--attach <kinds...>", "what the turn holds beside text").choices(attachmentKinds))
+    .option("--embedding", "the turn embeds text")
+    .option("--no-degrade", "as with x-cloister-degrade: never")
+    .option(...json)
+    .action(async (options) => (await import("./why.ts")).why(options));
+  program
+    .command("redact")
+    .description("Put aliases in place of the personal data on standard input, as a relay would")
+    .option("--jsonl", 'read lines of {"text"}, and print each with its spans')
+    .action(async (options) => (await import("./redact.ts")).redact(options));
 }
 
 function addProof(program: Command): void {

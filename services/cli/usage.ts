@@ -22,11 +22,13 @@ export async function usage({ by, workspace, user, from, to, ...options }: Optio
     (await get("store")).readUsage({ where: { workspace, user }, by, from, to }),
   );
   if (options.json) return printJson(report);
-  const row = (name: string, { turns, inputTokens, cachedTokens, outputTokens }: Totals): string[] => [
+  const row = (name: string, { turns, inputTokens, cachedTokens, outputTokens, cost }: Totals): string[] => [
     name,
-    ...[turns, inputTokens, cachedTokens, outputTokens].map(String),
+    ...[turns, inputTokens, cachedTokens, outputTokens, cost].map(String),
   ];
   const groups = (report.groups ?? []).map((group) => row(group.name || "(none)", group));
-  print(table([[by.toUpperCase(), "TURNS", "INPUT", "OF IT CACHED", "OUTPUT"], ...groups, row("(all)", report)]));
+  print(
+    table([[by.toUpperCase(), "TURNS", "INPUT", "OF IT CACHED", "OUTPUT", "COST"], ...groups, row("(all)", report)]),
+  );
   if (report.truncated) say("Only 1,000 rows are shown. Narrow it with --workspace, --user, --from or --to.");
 }

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { References } from "../../cells/policy/references.ts";
 import { anyCase, idSchema, labelSchema, regionSchema, tierSchema } from "../../cells/policy/words.ts";
+import { attachmentKinds } from "../../cells/turn/message.ts";
 import { profileNames } from "../../cells/turn/profiles/names.ts";
 import { parseListen } from "./listen.ts";
+import { providerSchema } from "./provider-schema.ts";
 
 const path = z.string().min(1).max(4096);
 
@@ -35,13 +37,41 @@ const http = z.strictObject({
   drainSeconds: z.number().min(0).max(3600).default(30).describe("How long running turns may go on after a stop."),
 });
 
+const price = z.number().min(0).max(1e6);
+
 const model = z.strictObject({
   name: z
     .string()
     .regex(/^[A-Za-z0-9][\w.:/-]{0,127}$/, "must be up to 128 letters, digits and any of . _ : / -")
     .refine((name) => !/^(auto$|council\/)/i.test(name), "is reserved")
     .describe("What clients put in `model`."),
-  bundle: idSchema.describe("The name given to `cloister model pull` or `import`."),
+  bundle: idSchema
+    .optional()
+    .describe("For a model that the cell runs: the name given to `cloister model pull` or `import`."),
+  provider: idSchema.optional().describe("For any other: one of `providers`."),
+  id: z.string().min(1).max(256).optional().describe("The provider's name for it. Default: `name`."),
+  accepts: z
+    .array(anyCase(z.enum(["text", ...attachmentKinds])))
+    .max(4)
+    .optional()
+    .describe("What a provider's model reads: `text`, `image`, `audio`, `pdf`. Default: text."),
+  purpose: anyCase(z.enum(["chat", "embedding"]))
+    .optional()
+    .describe("What `auto` uses a provider's model for. Default: by its name."),
+  price: z
+    .strictObject({
+      input: price.describe("For a million input tokens."),
+      output: price.default(0).describe("For a million output tokens."),
+      cachedInput: price.optional().describe("For a million cached input tokens. Default: `input`."),
+    })
+    .optional()
+    .describe("In one currency of your choice."),
+  maxOutputTokens: z
+    .int()
+    .min(1)
+    .max(10_000_000)
+    .optional()
+    .describe("An answer's limit when the caller gives none, and a budget or the provider needs one. Default: 4096."),
   device: anyCase(z.enum(["auto", "cpu", "gpu"]))
     .optional()
     .describe("Where it runs. Default: the GPU if there is one."),
@@ -50,7 +80,9 @@ const model = z.strictObject({
     .min(64)
     .max(10_000_000)
     .optional()
-    .describe("Prompt and answer together. Default: what it was trained for, as far as memory allows."),
+    .describe(
+      "Prompt and answer together. Default: what it was trained for, as far as memory allows; a provider judges for itself.",
+    ),
   sequences: z.int().min(1).max(256).optional().describe("Turns at once. Default: 8, or fewer where memory is short."),
   profile: anyCase(z.enum(profileNames)).optional().describe("How it marks its thinking. Default: detected."),
   preload: z.boolean().optional().describe("Loads it at start-up, and not on its first turn."),
@@ -67,6 +99,7 @@ const document = z.strictObject({
   cell: cell.describe("Who this cell is."),
   http: http.prefault({}).describe("The API's listener."),
   policy: path.default("./policy.yaml").describe("The policy file, reloaded when it changes."),
+  providers: z.array(providerSchema).max(64).default([]).describe("Vendors, and runtimes that you host."),
   models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
   inference: inference.prefault({}).describe("Local models' resources."),
   trust: z
@@ -84,7 +117,21 @@ export type CellConfig = z.output<typeof document>;
 
 export const cellSchema = document.superRefine((config, context) => checkReferences(config, new References(context)));
 
-function checkReferences({ models }: CellConfig, check: References): void {
-  const names = models.map(({ name }) => name);
-  check.unique(names, (at) => ["models", at, "name"]);
+/** Keys that would do nothing on the other kind of model. */
+const onlyFor = { bundle: ["device", "sequences", "preload"], provider: ["id", "accepts", "purpose"] } as const;
+
+function checkReferences({ models, providers }: CellConfig, check: References): void {
+  const namesOf = (entries: { name: string }[]): string[] => entries.map(({ name }) => name);
+  const modelHosts = new Set(namesOf(providers.filter(({ kind }) => kind !== "presidio")));
+  check.unique(namesOf(models), (at) => ["models", at, "name"]);
+  check.unique(namesOf(providers), (at) => ["providers", at, "name"]);
+  for (const [at, entry] of models.entries()) {
+    if ((entry.bundle === undefined) === (entry.provider === undefined))
+      check.problem(["models", at], "needs either a bundle or a provider");
+    check.declared(entry.provider, modelHosts, "providers", ["models", at, "provider"]);
+    const other = entry.provider === undefined ? "provider" : "bundle";
+    for (const key of onlyFor[other]) {
+      if (entry[key] !== undefined) check.problem(["models", at, key], `is only for a model that has a ${other}`);
+    }
+  }
 }

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { type PolicyDocument, policySchema } from "../../cells/policy/schema.ts";
+import { disagreements } from "./agreement.ts";
 import { type CellConfig, cellSchema } from "./cell-schema.ts";
 import { readTextFile } from "./text-file.ts";
 import { UsageError } from "./usage-error.ts";
@@ -17,6 +18,7 @@ export function parseConfig(file: string, text: string): CellConfig {
   config.cell.dataDir = absolute(config.cell.dataDir);
   config.policy = absolute(config.policy);
   config.trust.modelKeys = config.trust.modelKeys.map(absolute);
+  for (const provider of config.providers) provider.caFile &&= absolute(provider.caFile);
   if (tls) config.http.tls = { cert: absolute(tls.cert), key: absolute(tls.key) };
   return config;
 }
@@ -25,15 +27,9 @@ export async function loadPolicy(config: CellConfig): Promise<PolicyDocument> {
   return parsePolicy(config, await readTextFile(config.policy, maxYamlMb));
 }
 
-/** A policy is valid for a cell only if it declares every label that cell.yaml uses. */
 export function parsePolicy(config: CellConfig, text: string): PolicyDocument {
   const policy = parseYaml(config.policy, text, policySchema);
-  const { clearance } = config.cell;
-  if (clearance !== undefined && !policy.labels.includes(clearance)) {
-    const known = policy.labels.join(", ");
-    throw new UsageError(
-      `cell.clearance is "${clearance}", which is not one of the labels of ${config.policy} (${known})`,
-    );
-  }
+  const problems = disagreements(config, policy).slice(0, 20);
+  if (problems.length > 0) throw new UsageError(problems.map((problem) => `${config.policy}: ${problem}`).join("\n"));
   return policy;
 }

@@ -90,8 +90,13 @@ function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code !== "unrecognized_keys") return [issue];
   return issue.keys.slice(0, maxProblems).map((key) => ({
     path: [...issue.path, key],
-    message: `is an unknown key; the nearest valid key is "${closest(key.slice(0, 64).toLowerCase(), issue.message.split(" "))}"`,
+    message: `is an unknown key; the nearest valid key is "${nearest(key, issue.message.split(" "))}"`,
   }));
+}
+
+function nearest(key: string, valid: string[]): string | undefined {
+  const lowered = valid.map((each) => each.toLowerCase());
+  return valid[lowered.indexOf(closest(key.slice(0, 64).toLowerCase(), lowered))];
 }
 
 /** Where the deepest part of `path` that exists is written. */

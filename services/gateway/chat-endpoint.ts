@@ -21,6 +21,7 @@ export function chatEndpoint({ via, parse, errorBody }: Dialect): TurnEndpoint {
     errorBody,
     async serve(turn, body, reply): Promise<void> {
       const { model, request, stream, whole } = parse(body, turn);
+      turn.caller.streamed = stream !== undefined;
       for await (const events of runChat(turn, model, request)) {
         const last = events.at(-1) as TurnEvent;
         if (last.type === "notice" && !reply.streaming) reply.refuse(last.notice, errorBody(last.notice));

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { type Notice, noticeKinds } from "../../cells/turn/notice.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
+import { addLimitHeaders, retryHeaders } from "./limit-headers.ts";
 import { noticeHeaders } from "./notices.ts";
 
 /** A client that reads nothing for this long is hung up on, since it holds a model's sequence. */
@@ -29,7 +30,10 @@ export class TurnReply {
   }
 
   refuse(notice: Notice, body: unknown): void {
-    this.json(body, noticeKinds[notice.code].status, noticeHeaders(notice));
+    this.json(body, noticeKinds[notice.code].status, {
+      ...noticeHeaders(notice),
+      ...retryHeaders(this.#turn, notice.code),
+    });
   }
 
   /** Sends server-sent events. It returns a promise only when the client must catch up first. */
@@ -58,6 +62,7 @@ export class TurnReply {
     if (record === "open" || record === "closed") headers["x-cloister-receipt"] = id;
     if (candidate) headers["x-cloister-route"] = candidate.route;
     if (candidate?.degraded) headers["x-cloister-degraded"] = "true";
+    addLimitHeaders(headers, this.#turn);
     return headers;
   }
 }

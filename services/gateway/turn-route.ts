@@ -33,7 +33,7 @@ export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoin
     response.on("close", () => response.writableFinished || slot.controller.abort());
     try {
       admit(turn);
-      checkTags(turn.caller, request.headers);
+      checkHeaders(turn.caller, request.headers);
       const body = await readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes));
       turn.input = cell.saltedDigest(body);
       await endpoint.serve(turn, parseJson(body), reply);
@@ -61,6 +61,8 @@ function callerOf(
     via,
     signal,
     declaredLabel: header("x-cloister-label"),
+    neverDegrade: header("x-cloister-degrade")?.toLowerCase() === "never",
+    streamed: true,
     // A key made for an agent counts towards that agent, whatever its requests say.
     agent: agent ?? tag("x-cloister-agent"),
     session: tag("x-cloister-session"),
@@ -68,7 +70,9 @@ function callerOf(
   };
 }
 
-function checkTags(caller: Caller, headers: IncomingHttpHeaders): void {
+function checkHeaders(caller: Caller, headers: IncomingHttpHeaders): void {
+  if (headers["x-cloister-degrade"] && !caller.neverDegrade)
+    throw invalid("x-cloister-degrade takes only `never`.", "x-cloister-degrade");
   for (const tag of ["agent", "session"] as const) {
     const name = `x-cloister-${tag}`;
     if (headers[name] && !caller[tag])

@@ -58,14 +58,25 @@ async function createCell({ schema }: Kysely<unknown>): Promise<void> {
       .addColumn("user", "text", required)
       .addColumn("day", "text", required)
       .addColumn("organization", "text", required)
+      .addColumn("key", "text", required)
       .addColumn("model", "text", required)
       .addColumn("agent", "text", required)
       .addColumn("session", "text", required)
       .addColumn("input_tokens", "bigint", required)
       .addColumn("cached_tokens", "bigint", required)
       .addColumn("output_tokens", "bigint", required)
+      .addColumn("cost_micros", "bigint", required)
       .addColumn("turns", "bigint", required)
-      .addPrimaryKeyConstraint("usage_key", ["workspace", "user", "day", "organization", "model", "agent", "session"]),
+      .addPrimaryKeyConstraint("usage_key", [
+        "workspace",
+        "user",
+        "day",
+        "organization",
+        "key",
+        "model",
+        "agent",
+        "session",
+      ]),
   ];
   for (const table of tables) await table.execute();
 }

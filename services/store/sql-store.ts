@@ -3,7 +3,7 @@ import type { Log } from "./log.ts";
 import type { Store } from "./store.ts";
 import type { Database } from "./tables.ts";
 import { changeTurns, closeCrashedTurns, ownersOfOpenTurns } from "./turns.ts";
-import { readUsage } from "./usage.ts";
+import { readSpending, readUsage } from "./usage.ts";
 
 /** The store's operations as transactions. A change and the leaf that records it commit together. */
 export function sqlStore(db: Database, log: Log): Store {
@@ -39,6 +39,7 @@ export function sqlStore(db: Database, log: Log): Store {
     },
     listKeys: () => listKeys(db),
     readUsage: (query) => readUsage(db, query),
+    readSpending: (day) => readSpending(db, day),
     close: () => db.destroy(),
   };
 }

@@ -6,7 +6,7 @@ import type { Principal } from "../../cells/turn/turn.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Found } from "./log.ts";
 import type { TurnChanges } from "./turns.ts";
-import type { UsageQuery, UsageReport } from "./usage-query.ts";
+import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
 export interface Store {
@@ -24,6 +24,8 @@ export interface Store {
   revokeKey(id: string): Promise<boolean>;
   listKeys(): Promise<KeyListing[]>;
   readUsage(query: UsageQuery): Promise<UsageReport>;
+  /** `day` is a UTC day, as YYYY-MM-DD. */
+  readSpending(day: string): Promise<Spending[]>;
   close(): Promise<void>;
 }
 

@@ -36,12 +36,14 @@ export type Tables = {
     /** UTC, as YYYY-MM-DD. */
     day: string;
     organization: string;
+    key: string;
     model: string;
     agent: string;
     session: string;
     input_tokens: number;
     cached_tokens: number;
     output_tokens: number;
+    cost_micros: number;
     turns: number;
   };
 };

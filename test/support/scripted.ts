@@ -5,7 +5,11 @@ import { runChat, type TurnEvent } from "../../cells/turn/chat.ts";
 import type { ChatRequest, Model, ModelEvent } from "../../cells/turn/model.ts";
 import { Fault, type NoticeCode, notice } from "../../cells/turn/notice.ts";
 import type { CatalogEntry, Cell, Journal, JournalEntry } from "../../cells/turn/ports.ts";
+import type { ModelListing } from "../../cells/turn/site.ts";
 import { beginTurn, type Caller } from "../../cells/turn/turn.ts";
+import { loadDetector } from "../../services/guard/detector.ts";
+import { scanMemory } from "../../services/guard/scan-memory.ts";
+import { Ledger } from "../../services/quota/ledger.ts";
 import { newId, saltedDigest } from "../../services/store/ids.ts";
 import { legal } from "./cell.ts";
 
@@ -43,16 +47,24 @@ export function scriptedModel(script: Script, onCall: (request: ChatRequest) => 
   };
 }
 
-export function localEntry(name: string, model: Model): CatalogEntry {
+export function localEntry(name: string, model: Model, listing: Partial<ModelListing> = {}): CatalogEntry {
+  const purpose = name.startsWith("embed") ? "embedding" : "chat";
+  const place = { route: "local", region: "eu/de", clearance: "secret" } as const;
   return {
-    facts: { name, purpose: name.startsWith("embed") ? "embedding" : "chat", accepts: [] },
+    listing: { name, purpose, purposeKnown: true, accepts: [], ...place, ...listing },
     runtime: "script",
     digest: "d1",
     model,
   };
 }
 
-export const catalogOf = (entries: CatalogEntry[]) => new Map(entries.map((entry) => [entry.facts.name, entry]));
+export function vendorEntry(name: string, model: Model, listing: Partial<ModelListing> = {}): CatalogEntry {
+  return localEntry(name, model, { route: "relay", region: "eu", clearance: "internal", ...listing });
+}
+
+export const catalogOf = (entries: CatalogEntry[]) => new Map(entries.map((entry) => [entry.listing.name, entry]));
+
+export const detect = await loadDetector();
 
 export class MemoryJournal implements Journal {
   readonly opened = new Map<string, JournalEntry>();
@@ -101,6 +113,8 @@ export function memoryCell(entries: CatalogEntry[], overrides: Partial<Cell> = {
     clearance: "secret",
     policy: () => compiled,
     catalog: catalogOf(entries),
+    guards: { detect, memory: scanMemory(), analyzers: new Map() },
+    quota: new Ledger([], Date.now()),
     journal,
     observer: {
       roundTrip: () => ({ firstOutput() {}, ended() {} }),

@@ -1,8 +1,10 @@
 import type { Candidate } from "../../../cells/policy/facts.ts";
 import { runChat } from "../../../cells/turn/chat.ts";
+import { admit } from "../../../cells/turn/guards.ts";
 import type { ChatRequest } from "../../../cells/turn/model.ts";
 import { Fault } from "../../../cells/turn/notice.ts";
 import type { Cell } from "../../../cells/turn/ports.ts";
+import { recordFailure } from "../../../cells/turn/record.ts";
 import { beginTurn, type Principal } from "../../../cells/turn/turn.ts";
 import type { Asker } from "./asker.ts";
 
@@ -19,6 +21,11 @@ export function askInProcess(cell: Cell, principal: Principal): Asker {
     };
     const turn = beginTurn(cell, { principal, key: null, via: "cli", signal, declaredLabel: label });
     turn.input = cell.saltedDigest(JSON.stringify(lines));
+    try {
+      admit(turn);
+    } catch (error) {
+      throw new Fault(await recordFailure(turn, error));
+    }
     let finishReason = "";
     for await (const events of runChat(turn, model, request)) {
       for (const event of events) {

@@ -65,10 +65,10 @@ async function prepare(file: string, written: string | undefined, options: Optio
 /** Keys are stored only as hashes, so each start prints a new one. Earlier ones stay valid. */
 async function welcome({ get }: Composition, url: string, folder: string, configFlag: string): Promise<void> {
   const cell = await get("cell");
-  const chatModel = [...cell.catalog.values()].find(({ facts }) => facts.purpose === "chat");
+  const chatModel = [...cell.catalog.values()].find(({ listing }) => listing.purpose === "chat");
   if (chatModel?.digest) {
-    say(`Loading ${chatModel.facts.name}…`);
-    await (await get("localModels")).load(chatModel.facts.name);
+    say(`Loading ${chatModel.listing.name}…`);
+    await (await get("localModels")).load(chatModel.listing.name);
   }
   const workspaces = [...cell.policy().workspaces.values()];
   if (!workspaces.some(({ members }) => [...members.values()].some(({ role }) => role === "owner"))) {

@@ -1,0 +1,61 @@
+import type { Contents } from "../turn/contents.ts";
+import { Aliases } from "./aliases.ts";
+import type { Analyzer, Cleared } from "./cleared.ts";
+import { mergeSpans } from "./detect/merge.ts";
+import { spreadValues } from "./detect/spread.ts";
+import type { Findings, ScanMemory } from "./findings.ts";
+import type { Span } from "./kinds.ts";
+
+export type Clearance<Request> = { request: Cleared<Request>; aliases: Aliases | undefined };
+
+/** On a local route, the route itself is the guard. */
+export function clearForLocal<Request>({ request }: Contents<Request>): Clearance<Request> {
+  return { request: request as Cleared<Request>, aliases: undefined };
+}
+
+/** Puts an alias in place of every value found, wherever else in the request it stands as well. */
+export function clearForRelay<Request>(
+  { fields, rebuild }: Contents<Request>,
+  { readings, spans }: Findings,
+): Clearance<Request> {
+  const texts = readings.map(({ text }) => text);
+  // A participant may be called `user` or `assistant`, which must not vanish from the prose.
+  const certain = spans.map((found, at) =>
+    fields[at]?.form === "participant" && !/^\p{Lu}\p{Ll}/u.test(texts[at] as string) ? [] : found,
+  );
+  const everywhere = spreadValues(texts, certain);
+  const aliases = new Aliases(texts);
+  const hidden = fields.map(({ text, form }, at) => {
+    const found = (form === "participant" ? spans[at] : everywhere[at]) as Span[];
+    const style = form === "identifier" || form === "participant" ? "plain" : "angled";
+    return found.length === 0
+      ? text
+      : (readings[at] as Findings["readings"][number]).rewrite(found, (value, type) =>
+          aliases.aliasFor(type, value, style),
+        );
+  });
+  return { request: rebuild(hidden) as Cleared<Request>, aliases };
+}
+
+export type SecondOpinion = {
+  analyze: Analyzer;
+  language: string;
+  memory: ScanMemory;
+  scope: string;
+  signal: AbortSignal;
+};
+
+/** Adds what a self-hosted analyzer finds. The caller has checked that it may see the turn. */
+export async function withSecondOpinion({ readings, spans }: Findings, second: SecondOpinion): Promise<Findings> {
+  const { analyze, language, memory, scope, signal } = second;
+  const keys = readings.map(({ text }) => memory.keyOf(scope, text));
+  const known = readings.map(({ text }, at) => (text.trim() === "" ? [] : memory.get(keys[at] as string)));
+  const unknown = known.flatMap((found, at) => (found ? [] : at));
+  const request = { texts: unknown.map((at) => readings[at]?.text as string), language };
+  const answers = unknown.length > 0 ? await analyze(request as Cleared<typeof request>, signal) : [];
+  for (const [place, at] of unknown.entries()) {
+    known[at] = answers[place] as Span[];
+    memory.set(keys[at] as string, answers[place] as Span[]);
+  }
+  return { readings, spans: spans.map((own, at) => mergeSpans([own, known[at] as Span[]])) };
+}

@@ -1,0 +1,42 @@
+import type { Field } from "../turn/contents.ts";
+import type { Analyzer } from "./cleared.ts";
+import type { Finder, Span } from "./kinds.ts";
+import { type Reading, readJson, readPlain } from "./reading.ts";
+
+/** Remembers what was found in a text under a digest of it, so that a resent history is not scanned twice. */
+export interface ScanMemory {
+  keyOf(scope: string, text: string): string;
+  get(key: string): Span[] | undefined;
+  set(key: string, spans: Span[]): unknown;
+}
+
+export type Guards = {
+  detect: Finder;
+  memory: ScanMemory;
+  analyzers: ReadonlyMap<string, { region: string | null; clearance: string | null; analyze: Analyzer }>;
+};
+
+/** One reading and one list of spans for each field. */
+export type Findings = { readings: Reading[]; spans: Span[][] };
+
+/** Below this, a scan costs less than a digest. */
+const rememberedFromChars = 128;
+
+/** `scope` keeps one asker's texts from speeding up another's, which would show what they had sent. */
+export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope: string): Findings {
+  const readings = fields.map(({ text, form }) =>
+    form === "json" || form === "schema" ? readJson(text, form === "schema") : readPlain(text),
+  );
+  const spans = readings.map(({ text }, at): Span[] => {
+    if (fields[at]?.form === "participant") return [{ start: 0, end: text.length, type: "PERSON" }];
+    if (text.length < rememberedFromChars) return find(text);
+    const key = memory.keyOf(scope, text);
+    let found = memory.get(key);
+    if (!found) {
+      found = find(text);
+      memory.set(key, found);
+    }
+    return found;
+  });
+  return { readings, spans };
+}

@@ -1,0 +1,72 @@
+import type { ModelFacts, RouteFacts, Standing } from "../policy/facts.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Tier } from "../policy/words.ts";
+import { Fault, notice } from "./notice.ts";
+
+/** A model as cell.yaml describes it. A null clearance is the policy's lowest label. */
+export type ModelListing = Omit<ModelFacts, "enabled" | "clearance"> & { clearance: string | null };
+
+/** What a route needs to know of a cell. It reaches no model, so `cloister why` can have one without any key. */
+export type Site = {
+  tier: Tier;
+  region: string | null;
+  clearance: string | null;
+  /** In order of preference. */
+  catalog: ReadonlyMap<string, { listing: ModelListing }>;
+};
+
+export type Who = { user: string; workspace: string };
+
+export type Wish = Pick<RouteFacts, "purpose" | "needs" | "degrade"> & { model: string; label?: string | undefined };
+
+export function standingOf(site: Site, policy: Policy, who: Who, label?: string): Standing {
+  const workspace = policy.workspaces.get(who.workspace);
+  return {
+    labels: policy.labels,
+    label: label ?? workspace?.floor ?? policy.lowestLabel,
+    cell: { tier: site.tier, region: site.region, clearance: site.clearance ?? policy.lowestLabel },
+    workspace: { tier: workspace?.tier ?? "off", pin: workspace?.pin ?? null },
+    askerClearance: workspace?.members.get(who.user)?.clearance ?? null,
+  };
+}
+
+export function routeFacts(site: Site, policy: Policy, who: Who, wish: Wish): RouteFacts {
+  const { model, purpose, needs, degrade } = wish;
+  const { enabledModels, relayAttachments = [] } = policy.workspaces.get(who.workspace) ?? {};
+  const models: ModelFacts[] = [];
+  for (const { listing } of site.catalog.values()) {
+    // Only what could answer is a fact of this turn, which keeps a receipt small beside a long catalog.
+    const relevant = listing.purpose === purpose && (model === "auto" || listing.route === "local");
+    if (!relevant && listing.name !== model) continue;
+    models.push({
+      ...listing,
+      clearance: listing.clearance ?? policy.lowestLabel,
+      enabled: enabledModels?.has(listing.name) ?? true,
+    });
+  }
+  // A name that the cell does not know is the caller's own text, which must stay out of the receipt.
+  const wanted = model === "auto" || site.catalog.has(model) ? model : null;
+  const { labels, label, cell, workspace, askerClearance } = standingOf(site, policy, who, wish.label);
+  return {
+    labels,
+    label,
+    cell,
+    workspace,
+    askerClearance,
+    relayUpTo: policy.relayUpTo,
+    relayAttachments,
+    wanted,
+    purpose,
+    needs,
+    degrade,
+    models,
+  };
+}
+
+export function knownLabel({ labels }: Policy, written: string): string {
+  const label = written.trim().toLowerCase();
+  if (labels.includes(label)) return label;
+  throw new Fault(
+    notice("invalid_request", `The label must be one of: ${labels.join(", ")}.`, { param: "x-cloister-label" }),
+  );
+}

@@ -1,0 +1,54 @@
+import type { Budget } from "../../cells/policy/budget.ts";
+import type { PolicyDocument } from "../../cells/policy/schema.ts";
+import type { CellConfig } from "./cell-schema.ts";
+
+/** Where cell.yaml and a policy contradict each other, in words. */
+export function disagreements(config: CellConfig, policy: PolicyDocument): string[] {
+  const { cell, providers, models } = config;
+  const { labels, organizations, workspaces } = policy;
+  const problems: string[] = [];
+
+  const clearances = [
+    ["cell", cell] as const,
+    ...providers.map((provider, at) => [`providers[${at}]`, provider] as const),
+  ];
+  for (const [path, { clearance }] of clearances) {
+    if (clearance === undefined || labels.includes(clearance)) continue;
+    problems.push(
+      `${path}.clearance is "${clearance}", which is not one of the policy's labels (${labels.join(", ")})`,
+    );
+  }
+
+  for (const { id, models: enabled = [] } of [...organizations, ...workspaces]) {
+    const unknown = enabled.find((name) => !models.some((model) => model.name === name));
+    if (unknown) problems.push(`${id} enables the model "${unknown}", which cell.yaml does not list`);
+  }
+
+  for (const { id, redaction } of workspaces) {
+    const name = redaction.analyzer?.provider;
+    if (name === undefined || providers.some((provider) => provider.name === name && provider.kind === "presidio"))
+      continue;
+    problems.push(
+      `${id} names the analyzer "${name}", and cell.yaml has no provider of that name and the kind presidio`,
+    );
+  }
+
+  const budgets = [
+    ...organizations.map(({ budget }) => budget),
+    ...workspaces.flatMap(({ budget, userBudget, keyBudget, members }) => [
+      budget,
+      userBudget,
+      keyBudget,
+      ...members.map((member) => member.budget),
+    ]),
+  ];
+  const vendors = providers.filter(({ selfHosted }) => !selfHosted).map(({ name }) => name);
+  const unpriced = models.find(({ provider = "", price }) => !price && vendors.includes(provider));
+  if (unpriced && budgets.some(limitsCost))
+    problems.push(`a budget limits cost, and the model ${unpriced.name} has no price in cell.yaml`);
+  return problems;
+}
+
+function limitsCost(budget: Budget | undefined): boolean {
+  return (budget?.costPerDay ?? budget?.costPerMonth) !== undefined;
+}
