@@ -1,6 +1,6 @@
 import { Answer } from "../../cells/turn/answer.ts";
-import type { Delta } from "../../cells/turn/chat.ts";
 import type { Part, TextPart, ThinkingPart, ToolCallPart } from "../../cells/turn/message.ts";
+import type { Delta } from "../../cells/turn/model.ts";
 import { checkShape } from "./json-body.ts";
 
 /** A part that a model can write. */

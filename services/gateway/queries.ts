@@ -2,9 +2,9 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { explain } from "../../cells/policy/explain.ts";
 import type { Member } from "../../cells/policy/policy.ts";
-import { standingOf } from "../../cells/turn/guards.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { modelsOfferedTo } from "../../cells/turn/offer.ts";
+import { standingOf } from "../../cells/turn/site.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { authenticate, type GatewayContext } from "./context.ts";
@@ -40,7 +40,13 @@ export const usageQuerySchema = z.strictObject({
   session: z.string().optional(),
 });
 
-const totals = z.object({ inputTokens: z.int(), cachedTokens: z.int(), outputTokens: z.int(), turns: z.int() });
+const totals = z.object({
+  inputTokens: z.int(),
+  cachedTokens: z.int(),
+  outputTokens: z.int(),
+  cost: z.number(),
+  turns: z.int(),
+});
 
 export const usageSchema = totals.extend({
   groups: z.array(totals.extend({ name: z.string() })).optional(),
@@ -61,7 +67,7 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, trust
 
   async function models(request: FastifyRequest): Promise<z.output<typeof modelSchema>[]> {
     const offered = modelsOfferedTo(cell, await asker(request)).map(
-      ({ facts, runtime }) => [facts.name, runtime] as const,
+      ({ listing, runtime }) => [listing.name, runtime] as const,
     );
     const all = offered.length > 0 ? [...offered, ["auto", "cloister"] as const] : [];
     return all.map(([id, owner]) => ({
