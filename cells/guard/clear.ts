@@ -1,4 +1,5 @@
 import type { Contents } from "../turn/contents.ts";
+import { Fault, notice } from "../turn/notice.ts";
 import { Aliases } from "./aliases.ts";
 import type { Analyzer, Cleared } from "./cleared.ts";
 import { mergeSpans } from "./detect/merge.ts";
@@ -8,8 +9,12 @@ import type { Span } from "./kinds.ts";
 
 export type Clearance<Request> = { request: Cleared<Request>; aliases: Aliases | undefined };
 
-/** On a local route, the route itself is the guard. */
-export function clearForLocal<Request>({ request }: Contents<Request>): Clearance<Request> {
+/** On a local route, the route itself is the guard, provided that the runtime is not made to fetch an address. */
+export function clearForLocal<Request>({ request, linksOut }: Contents<Request>): Clearance<Request> {
+  if (linksOut) {
+    const more = { param: "messages", recovery: "Send the attachment itself, as a data: URL." };
+    throw new Fault(notice("unsupported_attachment", "A local model fetches no attachment from an address.", more));
+  }
   return { request: request as Cleared<Request>, aliases: undefined };
 }
 

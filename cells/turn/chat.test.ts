@@ -74,7 +74,7 @@ describe("the guards", () => {
     const renamed = { ...cell.policy(), labels: ["public", "staff", "secret"] };
     cell.policy = () => renamed;
     for await (const events of runChat(turn, "auto", requestOf("Hi")))
-      expect(events).toMatchObject([{ type: "notice" }]);
+      expect(events).toMatchObject([{ notice: { code: "forbidden" } }]);
     replayDecisions(journal.receipts[0]!);
   });
 

@@ -1,4 +1,4 @@
-import type { AttachmentKind, Message, Part, Role } from "./message.ts";
+import { type AttachmentKind, attachmentKinds, type Message, type Part, type Role } from "./message.ts";
 import type { ChatRequest, EmbeddingRequest, JsonSchema } from "./model.ts";
 
 /** `json` may be JSON and must then stay so. An `identifier` and a `participant`'s name allow few characters. */
@@ -11,6 +11,8 @@ export type Contents<Request> = {
   request: Request;
   fields: Field[];
   needs: AttachmentKind[];
+  /** An attachment is an address for the host to fetch. */
+  linksOut: boolean;
   /** The same request with other texts, given in the order of `fields`. */
   rebuild(texts: string[]): Request;
 };
@@ -19,10 +21,9 @@ type Visitor = { text(text: string, form: Form, role?: Role): string; schema(sch
 
 export function contentsOf(request: ChatRequest): Contents<ChatRequest> {
   const fields: Field[] = [];
-  const needs: AttachmentKind[] = [];
-  for (const { parts } of request.messages) {
-    for (const part of parts) if (part.type === "attachment" && !needs.includes(part.kind)) needs.push(part.kind);
-  }
+  const attachments = request.messages.flatMap(({ parts }) => parts.filter((part) => part.type === "attachment"));
+  const needs = attachmentKinds.filter((kind) => attachments.some((each) => each.kind === kind));
+  const linksOut = attachments.some(({ url }) => !url.startsWith("data:"));
   mapFields(request, {
     text(text, form, role): string {
       fields.push({ text, form, role });
@@ -40,12 +41,12 @@ export function contentsOf(request: ChatRequest): Contents<ChatRequest> {
       schema: (schema) => (texts[at] === fields[at++]?.text ? schema : JSON.parse(texts[at - 1] as string)),
     });
   };
-  return { request, fields, needs, rebuild };
+  return { request, fields, needs, linksOut, rebuild };
 }
 
 export function contentsOfEmbedding(request: EmbeddingRequest): Contents<EmbeddingRequest> {
   const fields = request.inputs.map((text): Field => ({ text, form: "text", role: "user" }));
-  return { request, fields, needs: [], rebuild: (inputs) => ({ ...request, inputs }) };
+  return { request, fields, needs: [], linksOut: false, rebuild: (inputs) => ({ ...request, inputs }) };
 }
 
 /** What stays the same from turn to turn comes first, so that it keeps its aliases and a provider's cache holds. */

@@ -26,6 +26,12 @@ describe("cell.yaml", () => {
     ["cell: { id: a }\nhttp: { listen: localhost }", "cell.yaml:2: http.listen must be HOST:PORT"],
     ["cell: { id: a }\n---\ncell: { id: b }", "more than one YAML document"],
     ["", "cell.yaml:1: the file is empty"],
+    ["cell: { id: a }\nmodels: [{ name: m }]", "needs either a bundle or a provider"],
+    ["cell: { id: a }\nmodels: [{ name: m, provider: p }]", '"p" is not one of the providers'],
+    [
+      "cell: { id: a }\nmodels: [{ name: m, bundle: b, accepts: [image] }]",
+      "accepts is only for a model that has a provider",
+    ],
     ["cell: { id: a }\nmodels: [{ name: auto, bundle: b }]", "models[0].name is reserved"],
     [`cell: ${"[".repeat(10_000)}${"]".repeat(10_000)}`, "nested too deeply"],
   ])("names the place and cause of problem %#", (text, message) => expect(() => cell(text)).toThrow(message));
@@ -51,6 +57,9 @@ describe("policy.yaml", () => {
     ["workspaces:\n  - id: w\n  - id: W", 'policy.yaml:3: workspaces[1].id "W" is listed twice'],
     ["workspaces: [{ id: w, organization: x }]", '"x" is not one of the organizations'],
     ["markings: [{ pattern: '(a', label: secret }]\nworkspaces: []", "is not an RE2 regular expression"],
+    ["kinds: { card: {} }\nworkspaces: []", 'the nearest valid key is "CARD"'],
+    ["workspaces: [{ id: w, models: [gpt] }]", 'enables the model "gpt"'],
+    ["workspaces: [{ id: w, redaction: { analyzer: { provider: p } } }]", 'names the analyzer "p"'],
     ["labels: [low, high]\nworkspaces: []", 'cell.clearance is "secret"'],
   ])("names the place and cause of problem %#", (text, message) => expect(() => policy(text)).toThrow(message));
 });

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -8,6 +7,7 @@ import { testModel } from "../../test/support/models.ts";
 import { chat, type Target } from "./chat-client.ts";
 import { kvLayouts, startLlamaServer } from "./llama-server.ts";
 import { conversation, sampling, type Work, warmUp, works } from "./local-work.ts";
+import { median, residentMb } from "./measures.ts";
 
 const shape = { sequences: 8, contextTokens: 8192 };
 const arrivalGapMs = 170;
@@ -99,13 +99,4 @@ async function converse(target: Target): Promise<string[]> {
     evaluated.push(`${inputTokens - cachedTokens}/${inputTokens}`);
   }
   return evaluated;
-}
-
-function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
-}
-
-function residentMb(pid: number): number {
-  return Math.round(Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024);
 }

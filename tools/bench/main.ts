@@ -1,5 +1,6 @@
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
+  relay: (): Promise<typeof import("./relay.ts")> => import("./relay.ts"),
 };
 
 const [name = "", ...args] = process.argv.slice(2);

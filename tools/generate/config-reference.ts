@@ -13,6 +13,10 @@ export function keysOf(name: SchemaName): Key[] {
 function below(prefix: string, schema: Schema): Key[] {
   if (schema.items) return below(`${prefix}[]`, schema.items as Schema);
   if (typeof schema.additionalProperties === "object") return below(`${prefix}.*`, schema.additionalProperties);
+  // Each kind of value has the same keys, and so has each budget.
+  const rule = schema.properties?.PERSON as Schema | undefined;
+  if (rule) return [{ path: `${prefix}.*`, schema: rule, required: false }, ...below(`${prefix}.*`, rule)];
+  if (schema.properties?.tokensPerDay && prefix !== "workspaces[].budget") return [];
   return Object.entries(schema.properties ?? {}).flatMap(([key, child]) => {
     const path = prefix ? `${prefix}.${key}` : key;
     return [
