@@ -1,0 +1,83 @@
+import type { Span } from "../kinds.ts";
+import { groupsAt, matchesAt } from "./characters.ts";
+
+const passwordWords =
+  "pass(?:word|wort|wd|phrase|code)|pwd|(?<![a-z])(?:pw|mdp|senha)|_pass|kennwort|mot[ _]de[ _]passe|contrase[ñn]a|has[łl]o|wachtwoord|l[öo]senord";
+const tokenWords =
+  "secret|token|credentials?|authorization|(?:api|access|secret|private|account|auth|signing|encryption|master|subscription|licen[sc]e|app)[ _-]?key|secret_key_base|[?&]sig";
+
+const keyBefore = new RegExp(String.raw`(?<=(?:(${passwordWords})|${tokenWords})["'\]*]{0,2}[ \t]{0,8})`, "iy");
+const valueAfter =
+  /(?::=|=>|[:=](?!=))\*{0,2}[ \t]{0,8}(?:(?:Bearer|Basic|Token) )?(?:[bru]?(["'`])(?:(?:Bearer|Basic|Token) )?((?:(?!\1)[^\r\n]){1,512})\1|([^\s"'`]{1,512}))/dy;
+const spoken =
+  /\p{L}{0,8} ?(?:(?:for|für|pour|de|para|do) [^\r\n:=]{1,30}? )?(?:(is|was|to|ist|lautet|est|es|jest|è):? )?(?:["'`„“«] ?([^\r\n"'`“”»]{4,128}?) ?["'`“”»]|([^\s"'`]{4,128}))/duy;
+const spokenWord = new RegExp(`(?<=(?=${passwordWords}).{3,12})`, "iy");
+const userInfo =
+  /(?<=[a-z\d]):\/\/[^\s:/"'<>]{0,128}:(?!\d{1,5}[/?#])([^\s"'<>]{1,200}?)@(?![^\s/@"',]{0,64}@)[\w[]/diy;
+
+const placeholder =
+  /^(?:[<[{(%$].*[>\]})%]|\$[A-Za-z_{(][\w{(]*|[{$]\{.*|%[sd]|[*x.•…#_?-]+|your[\w -]*|.*[_ -]here|change[_-]?me|redacted|example|placeholder|todo|(?:my|the|new|old)?[_-]?(?:pass(?:word)?|pwd|secret|token))$/i;
+const keyword =
+  /^(?:str(?:ing)?|text|bytes|bool(?:ean)?|int|number|any|unknown|null|nil|none|undefined|true|false|yes|required|optional|await|new|empty|hidden|unchanged|invalid|incorrect|missing|expired|varchar|char)$/i;
+const expression = /^[&*@!]?[A-Za-z_][\w.?:>-]*[([<]|^[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+$|^[([{/]/;
+const identifier = /^[A-Za-z_]+$/;
+const endOfSetting = /[ \t]*(?:[\r\n]|$)|[;&]\w/y;
+
+/** The value in `password = "…"`, `api_key: …` and the like. `at` is the colon or the equals sign. */
+export function assignedSecret(text: string, at: number): Span | undefined {
+  const key = groupsAt(keyBefore, text, at);
+  const match = key && groupsAt(valueAfter, text, at);
+  const [start, quotedEnd] = match?.indices?.[2] ?? match?.indices?.[3] ?? [];
+  if (!key || !match || start === undefined) return undefined;
+  const quoted = match[2] !== undefined;
+  const value = match[2] ?? unquoted(match[3] ?? "");
+  const end = quoted ? (quotedEnd ?? start) : start + value.length;
+  if (value.length < 3 || placeholder.test(value)) return undefined;
+  if (!quoted && (keyword.test(value) || expression.test(value))) return undefined;
+  if (key[1] === undefined) {
+    if (!looksRandom(value)) return undefined;
+  } else if (!quoted && identifier.test(value)) {
+    // A bare word is a password in a form or a settings file, and a variable in code.
+    const spacedEquals = text.charAt(at) === "=" && text.charAt(at + 1) === " ";
+    if (spacedEquals || /[a-z_](?:Pass|_pass)|^pass/.test(value) || !matchesAt(endOfSetting, text, end))
+      return undefined;
+  }
+  return { start, end, type: "CREDENTIAL" };
+}
+
+/** The value in "my password is …". `at` lies within the word for password. */
+export function spokenSecret(text: string, at: number): Span | undefined {
+  const match = matchesAt(spokenWord, text, at) ? groupsAt(spoken, text, at) : null;
+  const [start] = match?.indices?.[2] ?? match?.indices?.[3] ?? [];
+  if (!match || start === undefined || !/\s/.test(text.slice(at, start))) return undefined;
+  const value = match[2] ?? (match[3] ?? "").replace(/[.,;:)?]+$/, "");
+  const unlikeAWord =
+    /\d.*\p{L}|\p{L}.*\d|\p{L}[!@#$%&*+]/u.test(value) && !/^(?:sha|md|utf|base|argon|pbkdf)/i.test(value);
+  const stated = match[1] !== undefined && (match[2] !== undefined || /^\d+$/.test(value));
+  if (value.length < 4 || !(stated || (unlikeAWord && value.length >= 6))) return undefined;
+  if (placeholder.test(value) || expression.test(value)) return undefined;
+  return { start, end: start + value.length, type: "CREDENTIAL" };
+}
+
+/** The password of a connection string. `at` is the colon after the scheme. */
+export function urlPassword(text: string, at: number): Span | undefined {
+  const match = text.charCodeAt(at + 1) === 0x2f ? groupsAt(userInfo, text, at) : null;
+  const [start, end] = match?.indices?.[1] ?? [];
+  if (start === undefined || end === undefined || /^[<{$[*]|^pass(?:word)?$/i.test(text.slice(start, end)))
+    return undefined;
+  return { start, end, type: "CREDENTIAL" };
+}
+
+/** Ends a bare value where the next setting or the punctuation of the sentence begins. */
+function unquoted(value: string): string {
+  let end = value.search(/[;&,][A-Za-z_]{2,40}(?:=|$(?<=;\w+))/);
+  if (end < 0) end = value.length;
+  while (end > 0 && ".,;)}".includes(value.charAt(end - 1))) end--;
+  return value.slice(0, end);
+}
+
+function looksRandom(value: string): boolean {
+  if (value.length < 8 || /\s|^https?:/.test(value) || /^[A-Z\d]+(?:_[A-Z\d]+)+$/.test(value)) return false;
+  if (/\d/.test(value)) return /[a-z]/i.test(value) && !/^[a-z]+(?:[A-Z][a-z]+)+\d{1,3}$/.test(value);
+  return value.length >= 16 && (value.match(/[a-z][A-Z]/g)?.length ?? 0) * 6 >= value.length;
+}
