@@ -139,6 +139,18 @@ describe("OpenAI-compatible providers", () => {
     expect(answer.finish).toMatchObject([{ reason: "tool_calls" }]);
   });
 
+  it("misses nothing in an event that begins and ends like the text before it", async () => {
+    const { vendor, model } = await door();
+    const deltas = [
+      { content: "a" },
+      { content: "b", reasoning: "c" },
+      { content: "d", reasoning: "c" },
+      { content: "e" },
+    ];
+    vendor.reply = () => stream(...deltas.map((each) => delta(each)), ...done);
+    expect(await ask(model)).toMatchObject({ text: "abde", thinking: "cc" });
+  });
+
   it("reads `reasoning` and content parts, and estimates usage that is not reported", async () => {
     const { vendor, model } = await door();
     const content = [

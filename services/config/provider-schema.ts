@@ -12,6 +12,7 @@ const timeoutsSchema = z.strictObject({
     .default(300_000)
     .describe("The longest wait for a response to begin. One that is not streamed begins only when it is complete."),
   idleMs: millisecondsSchema.default(180_000).describe("The longest silence within a response."),
+  totalMs: millisecondsSchema.default(3_600_000).describe("The longest that a response may go on arriving."),
 });
 
 const circuitSchema = z.strictObject({

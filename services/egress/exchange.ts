@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Dispatcher } from "undici";
 import { Fault, notice } from "../../cells/turn/notice.ts";
-import { connectionFailure, type Headers } from "./failures.ts";
+import { connectionFailure, type Headers, Outage } from "./failures.ts";
 
 /** With this much unread, the socket is paused. */
 const highWaterBytes = 2 ** 16;
@@ -14,6 +14,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   status = 0;
   headers: Headers = {};
   readonly #signal: AbortSignal;
+  readonly #deadline: number;
   readonly #decoder = new StringDecoder();
   #controller: Dispatcher.DispatchController | undefined;
   #bytesLeft: number;
@@ -23,7 +24,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #failure: { error: unknown } | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(signal: AbortSignal, maxBytes: number) {
+  constructor(signal: AbortSignal, maxBytes: number, totalMs: number) {
+    this.#deadline = performance.now() + totalMs;
     this.#signal = signal;
     this.#bytesLeft = maxBytes;
     signal.addEventListener("abort", this.#onAbort);
@@ -43,6 +45,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   async read(): Promise<string> {
     while (this.#unread.length === 0 && !this.#complete) await this.#change();
     this.#signal.throwIfAborted();
+    // Keep-alive lines would hold off the idle timeout for ever.
+    if (!this.#complete && performance.now() > this.#deadline) this.#fail(new Outage("timed out while answering"));
     const [first] = this.#unread;
     const bytes = first && this.#unread.length === 1 ? first : Buffer.concat(this.#unread, this.#unreadBytes);
     this.#unread = [];

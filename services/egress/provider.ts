@@ -78,7 +78,7 @@ export class Provider {
   async #attempt(path: string, body: string, signal: AbortSignal): Promise<Exchange> {
     const { config, connections, headers, key } = this.#parts;
     const { firstByteMs: headersTimeout, idleMs: bodyTimeout } = config.timeouts;
-    const exchange = new Exchange(signal, config.maxAnswerBytes);
+    const exchange = new Exchange(signal, config.maxAnswerBytes, config.timeouts.totalMs);
     const origin = this.#origin;
     connections.dispatch({ origin, path, method: "POST", headers, body, headersTimeout, bodyTimeout }, exchange);
     await exchange.started();

@@ -33,7 +33,7 @@ export function remoteModel(remote: Remote): GuardedModel {
 async function* chat(
   remote: Remote,
   request: ChatRequest,
-  { principal, signal, streamed = true }: ModelCall & { streamed?: boolean | undefined },
+  { principal, signal, streamed = true }: ModelCall,
 ): AsyncGenerator<ModelEvent[]> {
   const { provider, adapter, id, maxOutputTokens } = remote;
   const inputTokens = (): number => likelyTokens(sizeOf(request));

@@ -3,6 +3,7 @@ import type { AnswerReader } from "../adapter.ts";
 import type { Answer } from "../answer.ts";
 import { Outage, unreadable } from "../failures.ts";
 import type { Seal } from "../seal.ts";
+import { TextFrame } from "./text-frame.ts";
 
 type WireCall = {
   index?: number | null;
@@ -43,6 +44,7 @@ export class OpenAiReader implements AnswerReader {
   readonly #answer: Answer;
   readonly #seal: Seal;
   readonly #calls: OpenCall[] = [];
+  readonly #frame = new TextFrame();
   #reason: FinishReason | undefined;
   #stopSequence: string | undefined;
 
@@ -52,8 +54,15 @@ export class OpenAiReader implements AnswerReader {
   }
 
   event(data: string): void {
-    if (data.startsWith("[DONE]")) this.end();
-    else this.#read(JSON.parse(data));
+    const framed = this.#frame.textOf(data);
+    if (framed !== undefined) this.#answer.text(framed);
+    else if (data.startsWith("[DONE]")) this.end();
+    else {
+      const wire: Wire = JSON.parse(data);
+      this.#read(wire);
+      const text = onlyText(wire);
+      if (text) this.#frame.learn(data, text);
+    }
   }
 
   /** The usage comes after the reason, so the answer finishes only here. */
@@ -130,4 +139,11 @@ export class OpenAiReader implements AnswerReader {
     call.mayBeWhole = text.trimEnd().endsWith("}");
     this.#answer.toolArguments(call.index, text);
   }
+}
+
+function onlyText({ choices, usage }: Wire): string | undefined {
+  const choice = choices?.[0];
+  if (!choice?.delta || choice.finish_reason || usage) return undefined;
+  const { content, refusal, reasoning, reasoning_content: thinking, tool_calls: calls } = choice.delta;
+  return typeof content === "string" && !(refusal || reasoning || thinking || calls?.length) ? content : undefined;
 }

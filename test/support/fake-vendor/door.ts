@@ -38,7 +38,7 @@ export function cleared<Request>(request: Request) {
   return request as Cleared<Request>;
 }
 
-type Call = Partial<ModelCall> & { streamed?: boolean };
+type Call = Partial<ModelCall>;
 
 export function callOf(call: Call = {}) {
   return { workspace: "w", principal: "anna", signal: new AbortController().signal, ...call };
