@@ -6,7 +6,7 @@ import { eventsIn, everythingWritten, noticeIn, user, verifiedReceipt } from "./
 
 const path = "/v1/chat/completions";
 const email = "zanzibar.quokka@example.org";
-const short = { model: "frontier", max_tokens: 4 };
+const short = { model: "frontier", max_tokens: 4, reasoning_effort: "high" };
 let cell: TestCell;
 let vendor: FakeVendor;
 let abroad: FakeVendor;

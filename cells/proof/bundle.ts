@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const bundleType = "urn:cloister:bundle:v1";
+import { bundleType } from "./type-names.ts";
 
 export const bundleSchema = z.strictObject({
   type: z.literal(bundleType),

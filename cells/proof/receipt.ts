@@ -1,9 +1,6 @@
 import { z } from "zod";
 import { planSchema, routeFactsSchema, routeSchema, standingSchema } from "../policy/facts.ts";
-
-export const statementType = "https://in-toto.io/Statement/v1";
-export const receiptType = "urn:cloister:receipt:v1";
-export const actionType = "urn:cloister:action:v1";
+import { actionType, receiptType, statementType } from "./type-names.ts";
 
 const count = z.int().nonnegative();
 const usage = z.object({ inputTokens: count, cachedTokens: count, outputTokens: count });

@@ -1,5 +1,6 @@
 import { explain, explainRefusal } from "../policy/explain.ts";
-import { type Attempt, type Decision, type Receipt, receiptType } from "./receipt.ts";
+import type { Attempt, Decision, Receipt } from "./receipt.ts";
+import { receiptType } from "./type-names.ts";
 import type { Verified } from "./verify.ts";
 
 const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });

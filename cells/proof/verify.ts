@@ -5,9 +5,10 @@ import { z } from "zod";
 import { bundleSchema, trustSchema } from "./bundle.ts";
 import { openCheckpoint, originOf, parseNoteKey } from "./checkpoint.ts";
 import { decodeBase64, ProofError } from "./proof-error.ts";
-import { type Action, actionSchema, type Receipt, receiptSchema, receiptType } from "./receipt.ts";
+import { type Action, actionSchema, type Receipt, receiptSchema } from "./receipt.ts";
 import { replayDecisions } from "./replay.ts";
 import { leafHash, rootFromProof } from "./tree.ts";
+import { receiptType } from "./type-names.ts";
 
 export type Verified = { statement: Receipt | Action; origin: string; index: number; logSize: number };
 

@@ -53,7 +53,7 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
 async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): AsyncGenerator<TurnEvent[], TurnEvent[]> {
   const intercept = work.inspection.intercept();
   const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
-    const stream = model.chat(limited(request, maxTokens), call)[Symbol.asyncIterator]();
+    const stream = model.chat(adjusted(request, maxTokens, turn.candidate as Candidate), call)[Symbol.asyncIterator]();
     return {
       stream,
       first: await stream.next(),
@@ -96,10 +96,15 @@ async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): Asy
   }
 }
 
-function limited(request: Cleared<ChatRequest>, maxTokens: number | undefined): Cleared<ChatRequest> {
-  return maxTokens === request.sampling.maxTokens
-    ? request
-    : { ...request, sampling: { ...request.sampling, maxTokens } };
+function adjusted(
+  request: Cleared<ChatRequest>,
+  maxTokens: number | undefined,
+  { degraded }: Candidate,
+): Cleared<ChatRequest> {
+  if (!degraded && maxTokens === request.sampling.maxTokens) return request;
+  // These were chosen for the vendor's model. Its stand-in has other token ids, and may not think at all.
+  const dropped = degraded && { reasoningEffort: undefined, thinkingTokens: undefined, logitBias: undefined };
+  return { ...request, sampling: { ...request.sampling, maxTokens, ...dropped } };
 }
 
 /** Text that arrived together is guarded and sent as one piece. */

@@ -95,6 +95,10 @@ function mapPart(part: Part, role: Role, visit: Visitor): Part {
       return { ...part, callId: visit.text(part.callId, "identifier"), text: visit.text(part.text, "json") };
     case "attachment":
       // File names are full of people's names that no detector can make out, and tell a model little.
-      return { ...part, name: part.name && `attachment.${part.kind}` };
+      return {
+        ...part,
+        name: part.name && `attachment.${part.kind}`,
+        url: part.url.startsWith("data:") ? part.url : visit.text(part.url, "identifier"),
+      };
   }
 }

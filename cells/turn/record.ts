@@ -1,5 +1,6 @@
 import { rulesVersion } from "../policy/route.ts";
-import { type Outcome, type Receipt, receiptType, statementType } from "../proof/receipt.ts";
+import type { Outcome, Receipt } from "../proof/receipt.ts";
+import { receiptType, statementType } from "../proof/type-names.ts";
 import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "./notice.ts";
 import type { JournalEntry } from "./ports.ts";
 import type { Charge } from "./quota.ts";

@@ -131,12 +131,19 @@ describe("a named vendor model", () => {
 
   it("gets an image only where policy says so", async () => {
     const request = requestOf("", {
-      messages: [{ role: "user", parts: [{ type: "attachment", kind: "image", url: "data:,", name: "Anna.png" }] }],
+      messages: [
+        {
+          role: "user",
+          parts: [
+            { type: "attachment", kind: "image", url: "https://example.org/?for=zoe@example.org", name: "Anna.png" },
+          ],
+        },
+      ],
     });
     expect((await ask(relayCell().cell, request, "frontier")).code).toBe("unsupported_attachment");
     const { cell, sent } = relayCell({ relayAttachments: ["image"] });
     expect((await ask(cell, request, "frontier")).said).toBe("Hello");
-    expect(JSON.stringify(sent)).not.toContain("Anna");
+    expect(JSON.stringify(sent)).not.toMatch(/Anna|zoe/);
   });
 
   it("is not called once the policy has taken it back", async () => {

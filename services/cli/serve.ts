@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { rm, writeFile } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
 import type { Composition } from "../compose.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
@@ -34,6 +35,8 @@ export async function runCell(
   config: CellConfig,
   onListening: (parts: Composition, url: string) => Promise<void>,
 ): Promise<void> {
+  // Turns leave little that lives long, and by default V8 lets the heap grow fourfold before it looks.
+  setFlagsFromString("--heap-growing-percent=40");
   const { stop, hurry } = stopSignals();
   const stopped = once(stop, "abort");
   const { address } = dataFolderOf(config);

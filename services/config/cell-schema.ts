@@ -71,7 +71,9 @@ const model = z.strictObject({
     .min(1)
     .max(10_000_000)
     .optional()
-    .describe("An answer's limit when the caller gives none, and a budget or the provider needs one. Default: 4096."),
+    .describe(
+      "An answer's limit at a provider, or under a budget, when the caller gives none. Default: 4096 where one is needed.",
+    ),
   device: anyCase(z.enum(["auto", "cpu", "gpu"]))
     .optional()
     .describe("Where it runs. Default: the GPU if there is one."),

@@ -1,8 +1,9 @@
 import { createPublicKey, hash, type KeyObject, sign } from "node:crypto";
-import { bundleType, type VerificationBundle } from "../../cells/proof/bundle.ts";
+import type { VerificationBundle } from "../../cells/proof/bundle.ts";
 import { formatNoteKey, type NoteSigner, noteKey, originOf, signCheckpoint } from "../../cells/proof/checkpoint.ts";
-import { type Action, actionType, statementType } from "../../cells/proof/receipt.ts";
+import type { Action } from "../../cells/proof/receipt.ts";
 import { append, type Frontier, inclusionPath, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
+import { actionType, bundleType, statementType } from "../../cells/proof/type-names.ts";
 import { inChunks } from "./chunks.ts";
 import { newId } from "./ids.ts";
 import type { Database, Tables } from "./tables.ts";

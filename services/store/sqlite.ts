@@ -13,6 +13,8 @@ export async function openSqlite(file: string): Promise<Database> {
   sqlite.pragma("journal_mode = WAL");
   sqlite.pragma("synchronous = FULL");
   sqlite.pragma("fullfsync = ON");
+  // The log grows at its end, so few pages are ever wanted twice.
+  sqlite.pragma("cache_size = -4000");
   const prepared = new LRUCache<string, SqliteStatement>({
     max: 256,
     memoMethod: (sql): SqliteStatement => sqlite.prepare(sql),

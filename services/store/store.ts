@@ -33,9 +33,12 @@ export type StoreOptions = { file: string; cell: string; logKey: KeyObject };
 
 export type StoreThread = Store & { open(options: StoreOptions): Promise<void> };
 
+/** Its garbage is short-lived, and the default young generation alone would take 48 MB. */
+const resourceLimits = { maxYoungGenerationSizeMb: 6 };
+
 /** Runs the store on a thread of its own, so that neither a flush nor a signature holds up the event loop. */
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const worker = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [] });
+  const worker = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [], resourceLimits });
   const thread = createBirpc<StoreThread>(
     {},
     { post: (data) => worker.postMessage(data), on: (receive) => worker.on("message", receive), timeout: -1 },

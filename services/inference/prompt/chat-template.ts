@@ -25,6 +25,8 @@ type TemplateMessage = { role: string; content: string; [field: string]: unknown
 export class ChatTemplate {
   readonly source: string;
   readonly takesReasoningEffort: boolean;
+  /** It has a switch for thinking, or never thinks. */
+  readonly canSkipThinking: boolean;
   readonly #template: Template;
   readonly #variables: object;
   readonly #takesSystem: boolean;
@@ -43,6 +45,7 @@ export class ChatTemplate {
     const withoutTools = [{}, { tools: null }, { tools: [] }].map((tools) => ({ ...constants, ...tools }));
     this.#variables = withoutTools.find((variables) => this.#shows(["user"], variables)) ?? constants;
     this.takesReasoningEffort = /\breasoning_effort\b/.test(source);
+    this.canSkipThinking = /\benable_thinking\b/.test(source) || !/think/i.test(source);
     this.#takesSystem = this.#shows(["system", "user"]);
     this.#takesAnyOrder = this.#shows(["assistant", "user", "user", "assistant", "assistant", "user"]);
   }
@@ -58,7 +61,10 @@ export class ChatTemplate {
     );
     try {
       const offer = hiddenTools?.length ? { tools: hiddenTools } : {};
-      const effort = reasoningEffort === undefined ? {} : { reasoning_effort: reasoningEffort };
+      const effort =
+        reasoningEffort === undefined
+          ? {}
+          : { reasoning_effort: reasoningEffort, enable_thinking: reasoningEffort !== "none" };
       return standIns.restore(this.#template.render({ ...this.#variables, ...offer, ...effort, messages }));
     } catch (cause) {
       const message = `The model's chat template refuses this conversation: ${(cause as Error).message}`;

@@ -181,6 +181,13 @@ describe("a prompt", () => {
     expect(joined(begin(harmony, { messages, tools }).prompt)).toMatch(/functions\.a.*from a.*functions\.b.*from b/s);
   });
 
+  it("takes an effort of none where a model does not think, or can be told not to", () => {
+    const none = { sampling: { reasoningEffort: "none" } };
+    expect(joined(begin(undefined, none).prompt)).toBe(joined(begin(undefined, {}).prompt));
+    const switched = "{{ messages[0].content }}{% if enable_thinking is false %}<think></think>{% endif %}";
+    expect(joined(begin(switched, none).prompt)).toContain("<think></think>");
+  });
+
   it("passes the reasoning effort to a template that takes it", () => {
     expect(joined(begin(harmony, { sampling: { reasoningEffort: "high" } }).prompt)).toContain("Effort: high");
   });

@@ -35,7 +35,8 @@ function begin(request: ChatRequest, protocol: Protocol): Completion {
   const { template, dialect } = protocol;
   const { reasoningEffort } = request.sampling;
   if (reasoningEffort !== undefined) {
-    if (!template.takesReasoningEffort) throw refusal("reasoning_effort", "is not taken by this model");
+    const honoured = template.takesReasoningEffort || (reasoningEffort === "none" && template.canSkipThinking);
+    if (!honoured) throw refusal("reasoning_effort", "is not taken by this model");
     if (!efforts.includes(reasoningEffort)) throw refusal("reasoning_effort", `must be one of ${efforts.join(", ")}`);
   }
   const demands = demandsOf(request);
