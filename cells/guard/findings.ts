@@ -1,4 +1,5 @@
 import type { Field } from "../turn/contents.ts";
+import { Fault, notice } from "../turn/notice.ts";
 import type { Analyzer } from "./cleared.ts";
 import type { Finder, Span } from "./kinds.ts";
 import { type Reading, readJson, readPlain } from "./reading.ts";
@@ -22,8 +23,20 @@ export type Findings = { readings: Reading[]; spans: Span[][] };
 /** Below this, a scan costs less than a digest. */
 const rememberedFromChars = 128;
 
+/** A scan holds up every other turn. These are beyond a context of a million tokens. */
+const limits = { characters: 5_000_000, values: 50_000 };
+
+function requireWithin(what: keyof typeof limits, sized: { length: number }[]): void {
+  if (sized.reduce((sum, { length }) => sum + length, 0) <= limits[what]) return;
+  throw new Fault(notice("too_large", `A request that is checked for personal data may hold ${limits[what]} ${what}.`));
+}
+
 /** `scope` keeps one asker's texts from speeding up another's, which would show what they had sent. */
 export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope: string): Findings {
+  requireWithin(
+    "characters",
+    fields.map(({ text }) => text),
+  );
   const readings = fields.map(({ text, form }) =>
     form === "json" || form === "schema" ? readJson(text, form === "schema") : readPlain(text),
   );
@@ -38,5 +51,6 @@ export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope:
     }
     return found;
   });
+  requireWithin("values", spans);
   return { readings, spans };
 }
