@@ -11,7 +11,8 @@ const valueAfter =
   /(?::=|=>|[:=](?!=))\*{0,2}[ \t]{0,8}(?:(?:Bearer|Basic|Token) )?(?:[bru]?(["'`])(?:(?:Bearer|Basic|Token) )?((?:(?!\1)[^\r\n]){1,512})\1|([^\s"'`]{1,512}))/dy;
 const spoken =
   /\p{L}{0,8} ?(?:(?:for|für|pour|de|para|do) [^\r\n:=]{1,30}? )?(?:(is|was|to|ist|lautet|est|es|jest|è):? )?(?:["'`„“«] ?([^\r\n"'`“”»]{4,128}?) ?["'`“”»]|([^\s"'`]{4,128}))/duy;
-const spokenWord = new RegExp(`(?<=(?=${passwordWords}).{3,12})`, "iy");
+const spokenWord = /(?<=pass|kenn|wacht)wo|(?<=mot de )passe|(?<=contrase)ña|(?<=has)ło/iy;
+const passwordElement = /(?<=<[\w:]{0,20}pass)word>([^\s<]{3,128})<\//diy;
 const userInfo =
   /(?<=[a-z\d]):\/\/[^\s:/"'<>]{0,128}:(?!\d{1,5}[/?#])([^\s"'<>]{1,200}?)@(?![^\s/@"',]{0,64}@)[\w[]/diy;
 
@@ -19,7 +20,8 @@ const placeholder =
   /^(?:[<[{(%$].*[>\]})%]|\$[A-Za-z_{(][\w{(]*|[{$]\{.*|%[sd]|[*x.•…#_?-]+|your[\w -]*|.*[_ -]here|change[_-]?me|redacted|example|placeholder|todo|(?:my|the|new|old)?[_-]?(?:pass(?:word)?|pwd|secret|token))$/i;
 const keyword =
   /^(?:str(?:ing)?|text|bytes|bool(?:ean)?|int|number|any|unknown|null|nil|none|undefined|true|false|yes|required|optional|await|new|empty|hidden|unchanged|invalid|incorrect|missing|expired|varchar|char)$/i;
-const expression = /^[&*@!]?[A-Za-z_][\w.?:>-]*[([<]|^[A-Za-z_]\w*(?:\??\.[A-Za-z_]\w*)+$|^[([{/]/;
+const expression = /^[&*@!]?[A-Za-z_][\w.?:>-]*[([<]|^[a-z_]\w*(?:\??\.[A-Za-z_]+)+!?$|^[A-Z][a-z]+\.[A-Z_]+$|^[([{/]/;
+const message = /passwor[dt] | passwor[dt]|mot de passe|contraseña/i;
 const identifier = /^[A-Za-z_]+$/;
 const endOfSetting = /[ \t]*(?:[\r\n]|$)|[;&]\w/y;
 
@@ -33,7 +35,7 @@ export function assignedSecret(text: string, at: number): Span | undefined {
   const value = match[2] ?? unquoted(match[3] ?? "");
   const end = quoted ? (quotedEnd ?? start) : start + value.length;
   if (value.length < 3 || placeholder.test(value)) return undefined;
-  if (!quoted && (keyword.test(value) || expression.test(value))) return undefined;
+  if (keyword.test(value) || (quoted ? message : expression).test(value)) return undefined;
   if (key[1] === undefined) {
     if (!looksRandom(value)) return undefined;
   } else if (!quoted && identifier.test(value)) {
@@ -45,9 +47,13 @@ export function assignedSecret(text: string, at: number): Span | undefined {
   return { start, end, type: "CREDENTIAL" };
 }
 
-/** The value in "my password is …". `at` lies within the word for password. */
+/** The value in "my password is …", or in an XML element. `at` lies within the word for password. */
 export function spokenSecret(text: string, at: number): Span | undefined {
-  const match = matchesAt(spokenWord, text, at) ? groupsAt(spoken, text, at) : null;
+  if (!matchesAt(spokenWord, text, at)) return undefined;
+  const element = groupsAt(passwordElement, text, at)?.indices?.[1];
+  if (element && !placeholder.test(text.slice(...element)))
+    return { start: element[0], end: element[1], type: "CREDENTIAL" };
+  const match = groupsAt(spoken, text, at);
   const [start] = match?.indices?.[2] ?? match?.indices?.[3] ?? [];
   if (!match || start === undefined || !/\s/.test(text.slice(at, start))) return undefined;
   const value = match[2] ?? (match[3] ?? "").replace(/[.,;:)?]+$/, "");

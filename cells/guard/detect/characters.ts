@@ -21,7 +21,11 @@ export function isWordUnit(code: number): boolean {
   return wordUnits[code] === 1;
 }
 
-/** Where a sticky pattern ends if it matches at `at`, or else -1. */
+export function isWordEdge(text: string, at: number): boolean {
+  return at <= 0 || at >= text.length || !isWordUnit(text.charCodeAt(at - 1)) || !isWordUnit(text.charCodeAt(at));
+}
+
+/** Where a sticky pattern ends if it matches at `at` (a global one: from `at` on), or else -1. */
 export function endOfMatch(pattern: RegExp, text: string, at: number): number {
   pattern.lastIndex = at;
   return pattern.test(text) ? pattern.lastIndex : -1;

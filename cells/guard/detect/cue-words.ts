@@ -17,21 +17,23 @@ const wordsByRole: [Role, string][] = [
   ],
   [
     "contact",
-    `call calls called calling dial ring reach reached text contact* kontakt* answering message messages desk office home
+    `call called calling dial ring reach reached text_me my_number meine_nummer mon_numero mi_numero mio_numero mijn_nummer moj_numer
+    contact* kontakt* answering messages desk office home
     work direct voice registered anruf* ruf rufen ruckruf* erreich* appel appelez appeler rappel* joindre joignable fixe llam*
     fijo chiam* contatt* recapito zadzwon* dzwon* bel bellen bereikbaar ligue ligar contato`,
   ],
   [
     "BIRTH_DATE",
-    `born birth birthday birthdate dateofbirth dob bday o_b geb geboren* geburtsdatum geburtstag gebdat* naissance nee
+    `born birth birthday birthdate dateofbirth dob bday o_b geb geboren* geburtsdatum geburtstag gebdat* naissance nee nes_le
     ne_le ne_en ne_a ddn nacimiento nacido nacida nacio naci nac fnac cumpleanos nascita nato nata nascimento nascido
     nascida nasceu urodz* urodzin ur geboorte* fodd fodt fodelsedatum fodselsdato syntymaaika narozen* naroden*
     nasterii nascut* szulet*`,
   ],
+  ["CREDENTIAL", "pin cvv cvc geheimzahl"],
   ["IBAN", "iban nrb rib ccc"],
   [
     "CARD",
-    `card cards creditcard cardnumber cc ccn visa mastercard amex maestro cvv cvc kreditkarte* karte carte tarjeta carta
+    `card cards creditcard cardnumber cc ccn visa mastercard amex maestro kreditkarte* karte carte tarjeta carta
     cartao karta karty karcie kaart kortnummer`,
   ],
   [
@@ -43,7 +45,7 @@ const wordsByRole: [Role, string][] = [
     versichertennummer versichertennr versicherten_nr sozialversich* rentenversich* svnr sv_nummer sv_nr ausweis*
     personalausweis* reisepass* passnummer pass_nr fuhrerschein* ahv avs nir insee secu securite_sociale carte_vitale spi
     numero_fiscal identifiant_fiscal passeport* cni d_identite de_conduire de_sejour niss registre_national dni nie nif cif
-    nss nass naf nuss seguridad_social pasaporte* de_identidad de_conducir tarjeta_sanitaria cedula curp pesel nip regon
+    nss nass naf nuss seguridad_social pasaporte* de_identidad de_conducir tarjeta_sanitaria cedula curp pesel nip regon podatkow* dow_os
     dowod dowodu dowodem osobist* paszport* jazdy tozsamosci codice_fiscale cf partita_iva passaporto patente d_identita
     tessera_sanitaria bsn burgerservice* sofinummer rijksregister* paspoort* rijbewijs* contribuinte de_cidadao passaporte
     de_conducao cpf utente personnummer samordningsnummer fodselsnummer cpr henkilotunnus hetu rodne_cislo cnp oib egn amka`,
@@ -76,6 +78,11 @@ const wordsByRole: [Role, string][] = [
     il e mio di da do o meu jest to moj pod na w z i r dnia dn roku seria serii het mijn van op ar date datum fecha data`,
   ],
 ];
+
+/** Cues that are also everyday words or units in some language. They count in capitals, or as a field's name. */
+export const ambiguousCues = new Set(
+  "sin ein tin ni nie nino pin dl cf az pps spi avs naf nda rib ph cip patente cap nac".split(" "),
+);
 
 const stemKeyLength = 4;
 const words = new Map<string, Role>();

@@ -1,5 +1,5 @@
 import { isDigit, isWordUnit } from "./characters.ts";
-import { numberEnding, plainWord, type Role, roleOf, roleOfPair } from "./cue-words.ts";
+import { ambiguousCues, numberEnding, plainWord, type Role, roleOf, roleOfPair } from "./cue-words.ts";
 
 export type Cue = {
   role: Exclude<Role, "filler">;
@@ -56,12 +56,17 @@ function wordsBefore(text: string, start: number): { words: string[]; gap: strin
     const wordEnd = at;
     do at--;
     while (at > limit && continuesWord(text.charCodeAt(at - 1), text.charCodeAt(at)));
-    const word = plainWord(text.slice(at, wordEnd));
+    const written = text.slice(at, wordEnd);
+    const word = plainWord(written);
     if (words.length === 0) gap = between;
     if (between !== " " && separates(between, word, words.length === 0)) break;
-    words.push(word);
+    words.push(ambiguousCues.has(word) && !isMeantAsCue(written, between, words.at(-1)) ? "" : word);
   }
   return { words, gap };
+}
+
+function isMeantAsCue(written: string, after: string, nextWord: string | undefined): boolean {
+  return written === written.toUpperCase() || /[:=#]/.test(after) || roleOf(nextWord ?? "") === "number";
 }
 
 function continuesWord(before: number, after: number): boolean {
@@ -70,7 +75,7 @@ function continuesWord(before: number, after: number): boolean {
 }
 
 function separates(between: string, word: string, nextToValue: boolean): boolean {
-  if (/[;!{}<$€£*/]/.test(between) && !(nextToValue ? /^[\s*:]+$/ : /^ ?\/ ?$/).test(between)) return true;
+  if (/[;!{}<$€£*/]/.test(between) && !(nextToValue ? /^[\s*:/]+$/ : /^ ?\/ ?$/).test(between)) return true;
   // A label may stand on the line above its value, but a line before that belongs to another field.
   if (between.includes("\n"))
     return !nextToValue || /[.,]\s*\n/.test(between) || (!between.includes(":") && between.length > 2);

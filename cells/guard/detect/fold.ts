@@ -1,4 +1,6 @@
 import type { Span } from "../kinds.ts";
+import { endOfMatch } from "./characters.ts";
+import { Seeker } from "./seeker.ts";
 
 /** Text with its disguises taken off, and what it takes to find the way back. */
 export type Folded = {
@@ -9,8 +11,9 @@ export type Folded = {
   shifts: number[];
 };
 
-// The coarse class is cheap enough for every character. The exact one runs only where the coarse one matched.
-const suspect = /[\u0300-\u036f%\\\xa0\xad\u061c-\u3164\ua620-\uabf9\ud800-\udbff\ufe00-\uffa0]/g;
+// Only these are looked at closely. The search for wide ones costs nothing in text that V8 holds as Latin-1.
+const narrowSuspects = ["%", "\\", "\xa0", "\xad"];
+const wideSuspect = /[\u0300-\uffff](?<![\u0370-\u061b\u3165-\ua61f\uac00-\ud7ff])/g;
 const disguised =
   /[\p{Default_Ignorable_Code_Point}\p{Zs}\p{Zl}\p{Zp}\p{Pd}\p{Nd}\u2212\u2024\ufe50-\ufe6b\uff01-\uff5e]/uy;
 const invisible = /\p{Default_Ignorable_Code_Point}/u;
@@ -28,13 +31,19 @@ export function fold(original: string): Folded {
   const folded: Folded = { text: original, marks: [], shifts: [] };
   let text = "";
   let copied = 0;
-  suspect.lastIndex = 0;
-  while (suspect.test(original)) {
-    const change = changeAt(original, suspect.lastIndex - 1, copied);
+  const narrow = new Seeker(original, narrowSuspects);
+  let wide = -1;
+  for (let from = 0; from < original.length; ) {
+    if (wide < from) {
+      wide = endOfMatch(wideSuspect, original, from) - 1;
+      if (wide < 0) wide = original.length;
+    }
+    const at = Math.min(narrow.next(from), wide);
+    const change = at < original.length ? changeAt(original, at, copied) : undefined;
+    from = change?.end ?? at + 1;
     if (!change) continue;
     text += original.slice(copied, change.start) + change.plain;
     copied = change.end;
-    suspect.lastIndex = copied;
     if (change.plain.length === change.end - change.start) continue;
     folded.marks.push(text.length * 2 + (change.plain === "" ? 1 : 0));
     folded.shifts.push(copied - text.length);

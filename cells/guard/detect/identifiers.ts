@@ -22,8 +22,17 @@ type Check = (value: string) => boolean;
 
 const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-function by(validate: (value: string) => { isValid: boolean }): Check {
-  return (value) => validate(bare(value)).isValid;
+function by(validate: (value: string) => { isValid: boolean }, clean = bare): Check {
+  return (value) => {
+    // The library makes an Error for each refusal, and the stack trace would cost many times the check.
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 0;
+    try {
+      return validate(clean(value)).isValid;
+    } finally {
+      Error.stackTraceLimit = limit;
+    }
+  };
 }
 
 function bare(value: string): string {
@@ -36,8 +45,8 @@ function sumOf(value: string, weights: number[], modulus: number): number {
 
 const byShapeAlone: Check = () => true;
 // In these two, the separator gives the century.
-const swedishNumber: Check = (value) => swedish(value).isValid;
-const finnishNumber: Check = (value) => finnish(value).isValid;
+const swedishNumber = by(swedish, String);
+const finnishNumber = by(finnish, String);
 const nhsNumber: Check = (value) => sumOf(bare(value), [10, 9, 8, 7, 6, 5, 4, 3, 2, 1], 11) === 0;
 const polishCard: Check = (value) => sumOf(bare(value), [7, 3, 1, 9, 7, 3, 1, 7, 3], 10) === 0;
 const polishPassport: Check = (value) => sumOf(bare(value), [7, 3, 9, 1, 7, 3, 1, 7, 3], 10) === 0;
@@ -55,7 +64,7 @@ const germanHealth: Check = (value) => {
 const shapes: [RegExp, Check][] = [
   [/(?!000|666)\d{3}[- ](?!00)\d\d[- ](?!0000)\d{4}/, byShapeAlone], // US SSN and ITIN
   [/[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]/, byShapeAlone], // UK NINO
-  [/[4-7]\d\d \d{3} \d{4}/, nhsNumber],
+  [/\d{3} \d{3} \d{4}/, nhsNumber],
   [/\d{11}/, by(pesel)],
   [/\d\d ?\d{3} ?\d{3} ?\d{3}/, by(germanTax)],
   [/\d\d ?\d{6} ?[A-Z] ?\d\d ?\d/, by(germanPension)],
@@ -66,7 +75,7 @@ const shapes: [RegExp, Check][] = [
   [/\d\d\.?\d{3}\.?\d{3}[ -]?[A-Z]/, by(spanishDni)],
   [/[XYZ][ -]?\d{7}[ -]?[A-Z]/, by(spanishNie)],
   [/\d\d[ /-]\d{8}[ /-]\d\d/, by(spanishNss)],
-  [/\d{3}-\d{3}-\d\d-\d\d|\d{3}-\d\d-\d\d-\d{3}|PL ?\d{10}/, by(polishTax)],
+  [/\d{3}[ -]\d{3}[ -]\d\d[ -]\d\d|\d{3}-\d\d-\d\d-\d{3}|PL ?\d{10}|[2-9]\d{9}/, by(polishTax)],
   [/[A-Z]{3} ?\d{6}/, polishCard],
   [/[A-Z]{2} ?\d{7}/, polishPassport],
   [/[A-Z]{6}[\dL-V]{2}[A-EHLMPRST][\dL-V]{2}[A-Z][\dL-V]{3}[A-Z]/, by(italian)],

@@ -2,10 +2,10 @@ import type { Span } from "../kinds.ts";
 import { endOfMatch, groupsAt, matchesAt } from "./characters.ts";
 
 const octet = String.raw`(?:25[0-5]|2[0-4]\d|[01]?\d?\d)`;
-const ipv4 = new RegExp(String.raw`(?<!\w|\d\.)(?:${octet}\.){3}${octet}(?!\w|\.\d)`, "y");
+const ipv4 = new RegExp(String.raw`(?<!\w|\d\.)(?:${octet}\.){3}${octet}(?!\w|\.\w)`, "y");
 
-/** Loopback, unspecified addresses and masks are the same on every machine. */
-const impersonal = /127\.|0\.|255\./y;
+/** Loopback, masks and whole networks point to no one. */
+const impersonal = /127\.|0\.|255\.|\d+\.0\.0\.0/y;
 const numbering =
   /(?<=(?:version|\bver|\bv|release|build|firmware|section|chapter|clause|\boid|abschnitt|kapitel|§|==|[~^])["']?[ .:=(]{0,3}["']?)/iy;
 

@@ -1,5 +1,5 @@
 import type { Span, ValueKind } from "../kinds.ts";
-import { isWordUnit } from "./characters.ts";
+import { isWordEdge, isWordUnit } from "./characters.ts";
 
 type State = {
   next: Map<string, State> | undefined;
@@ -96,14 +96,10 @@ function nextOpening(openings: Uint8Array, text: string, from: number): number {
   let first = text.charCodeAt(from);
   for (let at = from + 1; at < length; at++) {
     const second = text.charCodeAt(at);
-    if (openings[slotOf(first, second)] === 1 && startsToken(text, at - 1)) return at - 1;
+    if (openings[slotOf(first, second)] === 1 && isWordEdge(text, at - 1)) return at - 1;
     first = second;
   }
-  return startsToken(text, length - 1) ? length - 1 : length;
-}
-
-function startsToken(text: string, at: number): boolean {
-  return at === 0 || !isWordUnit(text.charCodeAt(at - 1)) || !isWordUnit(text.charCodeAt(at));
+  return isWordEdge(text, length - 1) ? length - 1 : length;
 }
 
 /** A token is a word, a run of white space, or any other single character. */

@@ -12,28 +12,28 @@ import { isCuedPhone, isInternational, isNational, phoneCandidateAt, phoneSpan }
 const maxWordLength = 40;
 
 /** The later part of a decimal, a time, a version or a UUID. */
-const continuation = /(?<=\d[-.:]|\b\d{1,3},(?=\d{3}\b)|[\da-f]{4}-[\da-f]{4}-)/y;
+const continuation = /(?<=\d[-.:]|\b\d{1,3},(?=\d{3}(?![\d-]| \d))|[\da-f]{4}-[\da-f]{4}-)/y;
 /** Enough digits lie ahead for one of the longer shapes. */
-const substantial = /\d{5}|(?:[A-Za-z]{0,6}[ ./()-]{0,3}\d){6}|\d{1,4}(?:[ ./-]\d{1,4}){2}|\d{1,3}\.\d/y;
-const denselyGrouped = /(?:\d{1,4}[ ./()-]{1,3}|\d{1,4}[A-Z]|\d{1,3} [A-Z]{1,3} )\d|\d{5}|[A-Za-z]|\d+[A-Za-z]{1,6}\d/y;
-const afterLabel = /(?<=(?:[:=#№°º]|\b(?:[Nn][or]|ID|[Ii]d|number|[Nn]ummer|num[eé]ro|número))[. "']{0,3}|[A-Z]-)/y;
-const letterPrefix = /(?<=(?<![A-Za-z\d])((?:[A-Za-z]{1,5}[-_/]){1,3}|[A-Z]{1,3} ))/y;
+const substantial = /\d{5}|\d(?:(?: ?[A-Z]{1,3} ?|[ ./()-]{1,3})?\d){5}|\d{1,4}(?:[ ./-]\d{1,4}){2}/y;
+/** What must come just before a number of under five digits for it to be looked at. */
+export const shortLabel = String.raw`(?:(?:[:=#№°º]|[Nn]r|\b(?:[Nn]o|I[Dd]|id|Az|MRN|CV[VC]|PIN)(?: is)?|[Nn](?:umber|ummer|[uú]m[eé]ro?)(?: ist?| est?)?)[. "']{0,3}|[A-Z]-)`;
+const afterLabel = new RegExp(`(?<=${shortLabel})`, "y");
+const letterPrefix = /(?<=(?<![A-Za-z\d])((?:[A-Za-z]{1,5}[-_/]){1,3}|[A-Z]{1,3} |[A-Z]{3} (?:nr|numer) ))/y;
 const operand = /(?<=[*^%&<>=] ?|[\w)] [-+/] )\d+(?![ ./()-]{1,2}\d)|\d+ [*/+^%] /y;
 
 /** The value that begins with the word from `start` to `end`, which has a digit in it. */
 export function numberAt(text: string, start: number, end: number, previous: Span | undefined): Span | undefined {
   const numeric = isDigit(text.charCodeAt(start));
-  const length = end - start;
-  if (length > maxWordLength) return undefined;
-  // Most numbers in prose are short and stand alone, and leave by the first of these tests.
-  const short = numeric && !matchesAt(denselyGrouped, text, start);
-  if (short && length > 2 && isDigit(text.charCodeAt(end - 1))) {
-    return matchesAt(afterLabel, text, start) ? cuedAt(text, start, prefixStart(text, start)) : undefined;
+  if (end - start > maxWordLength) return undefined;
+  if (!numeric) {
+    if (matchesAt(continuation, text, start)) return undefined;
+    return ibanAt(text, start) ?? identifierAt(text, start) ?? wordAt(text, start, end);
   }
-  if (matchesAt(continuation, text, start)) return undefined;
-  if (!numeric) return ibanAt(text, start) ?? identifierAt(text, start) ?? wordAt(text, start, end);
+  if (matchesAt(continuation, text, start)) {
+    return previous?.type === "IP" && previous.end === start - 1 ? ipv4At(text, start) : undefined;
+  }
   const birthDate = birthDateAt(text, start);
-  if (birthDate || short) return birthDate;
+  if (birthDate) return birthDate;
   if (matchesAt(substantial, text, start)) return longNumberAt(text, start, previous);
   return matchesAt(afterLabel, text, start) ? cuedAt(text, start, prefixStart(text, start)) : undefined;
 }
@@ -80,7 +80,7 @@ function cuedAt(text: string, word: number, start: number): Span | undefined {
 function prefixStart(text: string, start: number): number {
   const prefix = groupsAt(letterPrefix, text, start)?.[1];
   if (prefix === undefined) return start;
-  const role = roleOf(plainWord(prefix.slice(0, -1)));
+  const role = roleOf(plainWord(prefix.replace(/(?: .*|.)$/, "")));
   const isCue = role !== undefined && (role !== "filler" || /^(?:IS|[a-z]+).$/.test(prefix));
   return isCue ? start : start - prefix.length;
 }

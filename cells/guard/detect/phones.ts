@@ -1,14 +1,14 @@
 import type { Span } from "../kinds.ts";
-import { countDigits, endOfMatch, groupsAt, matchesAt } from "./characters.ts";
+import { countDigits, endOfMatch, groupsAt, isDigit, matchesAt } from "./characters.ts";
 import type { Cue } from "./cues.ts";
 
 const lead = /(?<=(\(\+|\+ ?\(?|\())/y;
 const groups = /\d{1,15}(?:(?:\)[ .-]?|[ .-]?\(| ?[-/] ?|- |[ .])\d{1,12}){0,8}(?!\d)/y;
 const extension = /,? ?(?:x|ext\.?|extension|poste|wew\.?|int\.?|DW) ?\d{1,6}\b/iy;
 const labelAfter = /[ -]{0,3}\(?(?:office|home|work|mobile|cell|fax|phone|tel|direct)\b/iy;
-const listed = /^ ?(?:[,/;-]|or|and|y|o|ou|et|oder|und|lub) ?$/;
-const quantityAfter =
-  /[A-Za-z\d_]|[.,]\d| ?(?:[%€$£]|(?:eur|usd|gbp|chf|pln|zł|francs|dollars|euros?|km|kg|frf)(?![a-z]))/iy;
+const listed = /^ ?(?:[,/;-]|or|and|y|o|ou|et|oder|und|lub)? ?$/;
+const runsOn = /\w|[.:]\d|,\d\d(?![\d.,/-])/y;
+const unitAfter = / ?(?:[%€$£]|(?:eur|usd|gbp|chf|pln|zł|francs|dollars|euros?|km|kg|frf)(?![a-z]))/iy;
 
 const date =
   /^(?:\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d[-./]\d\d[-./]\d\d(?![-./]))(?!\d)|^[12]\d{3} ?[-/] ?[12]\d{3}$/;
@@ -23,7 +23,7 @@ const national = new RegExp(
     /\(0?[1-9]\d{1,4}\)[ -]?\d{2,8}(?:[ -]\d{2,4}){0,3}/,
     /0[1-9]\d{0,3}(?: ?[/-] ?| )(?:\d{5,8}(?:-\d{1,4})?|\d{2,4}(?:[ -]\d{2,5}){1,3})/,
     /0(?:[67]\d{8}|7\d{9}|1[5-7]\d{8,9})/,
-    /[4-9]\d\d[ -]\d{3}[ -](?!000)\d{3}/,
+    /(?:[34][48] )?[4-9]\d\d[ -]\d{3}[ -](?!000)\d{3}/,
     /[6-9]\d\d(?: \d\d){3}/,
     /[1-9]\d[ -]\d{3}[ -]\d\d[ -]\d\d/,
     /3\d\d \d{3} \d{4}/,
@@ -39,15 +39,13 @@ export function phoneCandidateAt(text: string, at: number): PhoneCandidate | und
   let end = endOfMatch(groups, text, at);
   if (end < 0) return undefined;
   // What follows a number after a space may be the next number, a time or an amount.
-  while (countDigits(text, at, end) > 15 || (matchesAt(quantityAfter, text, end) && !matchesAt(extension, text, end))) {
-    if (!/\w|[.,]/.test(text.charAt(end)) && countDigits(text, at, end) <= 15) return undefined;
-    const space = text.slice(at, end).lastIndexOf(" ");
-    if (space < 0) return undefined;
-    end = at + space;
-    while (" /-".includes(text.charAt(end - 1))) end--;
+  let digits = countDigits(text, at, end);
+  while (digits > 15 || (matchesAt(runsOn, text, end) && !matchesAt(extension, text, end))) {
+    do if (isDigit(text.charCodeAt(--end))) digits--;
+    while (end > at && !(text.charCodeAt(end) === 0x20 && isDigit(text.charCodeAt(end - 1))));
+    if (end === at) return undefined;
   }
-  const digits = countDigits(text, at, end);
-  if (digits < 6) return undefined;
+  if (digits < 6 || matchesAt(unitAfter, text, end)) return undefined;
   const before = groupsAt(lead, text, at)?.[1] ?? "";
   const unclosed = before.startsWith("(") && !text.slice(at, end).includes(")");
   const start = at - before.length + (unclosed ? 1 : 0);

@@ -1,10 +1,14 @@
 import type { Span, ValueKind } from "../kinds.ts";
+import { isWordEdge } from "./characters.ts";
 import { fold, unfold } from "./fold.ts";
 import { Lexicon } from "./lexicon.ts";
 import { mergeSpans } from "./merge.ts";
 
 /** Anything longer is a key or a token, which its shape gives away wherever it stands. */
 const maxValueLength = 256;
+
+/** Up to here, a native search for each value is faster than one pass for all. */
+const fewValues = 40;
 
 /** Parts of names that are also everyday capitalised words, and so need context of their own each time. */
 const everydayWords = new Set(
@@ -32,15 +36,32 @@ export function spreadValues(texts: string[], spans: Span[][]): Span[][] {
     }
   });
   if (values.size === 0) return texts.map((_, index) => [...(spans[index] ?? [])]);
-  const lexicon = new Lexicon(values);
+  const lexicon = values.size > fewValues ? new Lexicon(values) : undefined;
   return texts.map((text, index) => {
     const folded = fold(text);
     const known = spans[index] ?? [];
-    return mergeSpans([known, outside(known, unfold(folded, lexicon.find(folded.text)))]);
+    const found = lexicon?.find(folded.text) ?? searchEach(values, folded.text);
+    return mergeSpans([known, outside(known, unfold(folded, found))]);
   });
 }
 
+function searchEach(values: Map<string, ValueKind>, text: string): Span[] {
+  const spans: Span[] = [];
+  for (const [value, type] of values) {
+    for (let start = text.indexOf(value); start >= 0; ) {
+      const end = start + value.length;
+      const whole = isWordEdge(text, start) && isWordEdge(text, end);
+      if (whole) spans.push({ start, end, type });
+      let from = whole ? end : start + 1;
+      while (!isWordEdge(text, from)) from++;
+      start = text.indexOf(value, from);
+    }
+  }
+  return spans.sort((a, b) => a.end - b.end);
+}
+
 function collect(values: Map<string, ValueKind>, value: string, type: ValueKind): void {
+  if (values.get(value) === type) return;
   if (isDistinctive(value, type) && values.get(value) !== "CREDENTIAL") values.set(value, type);
   if (type !== "PERSON" || !value.includes(" ")) return;
   for (const part of value.split(/[\s,]+/)) {
