@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
+import { sql } from "kysely";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import type { VerificationBundle } from "../cells/proof/bundle.ts";
 import { ProofError } from "../cells/proof/proof-error.ts";
@@ -10,6 +11,9 @@ import { verifyBundle } from "../cells/proof/verify.ts";
 import type { JournalEntry } from "../cells/turn/ports.ts";
 import { GroupJournal } from "../services/store/journal.ts";
 import { becomeOwner, recoverCrashedTurns } from "../services/store/locks.ts";
+import { Log } from "../services/store/log.ts";
+import { sqlStore } from "../services/store/sql-store.ts";
+import { openSqlite } from "../services/store/sqlite.ts";
 import { openStore, type Store } from "../services/store/store.ts";
 import { ask, hello, localEntry, memoryCell, scriptedModel } from "./support/scripted.ts";
 
@@ -63,6 +67,15 @@ describe("the log", () => {
     await expect(store.changeTurns("o", closing([second, first]))).rejects.toThrow("UNIQUE");
     expect(await store.findLeaf(second.id)).toBeUndefined();
     expect(await store.readUsage({ where: {} })).toMatchObject({ turns: 1 });
+  });
+
+  it("names a full disk as the cause", async () => {
+    const db = await openSqlite(join(folder, "small.db"));
+    const log = new Log("eu-1", logKey);
+    await log.claim(db);
+    await sql`pragma max_page_count = 1`.execute(db);
+    await expect(sqlStore(db, log).changeTurns("o", closing(await entries(9)))).rejects.toThrow("disk is full");
+    await db.destroy();
   });
 
   it("belongs to one cell and key, and to no newer version", async () => {

@@ -8,6 +8,7 @@ import { version } from "../config/version.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { RunningTurns } from "../gateway/running.ts";
 import { type Lock, servingLock, tryLock } from "../store/locks.ts";
+import { hasRoom } from "../store/room.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
 import { stopSignals } from "./stop-signals.ts";
@@ -39,7 +40,7 @@ export async function runCell(
   setFlagsFromString("--heap-growing-percent=40");
   const { stop, hurry } = stopSignals();
   const stopped = once(stop, "abort");
-  const { address } = dataFolderOf(config);
+  const { address, root } = dataFolderOf(config);
   await withCell(config, async (parts) => {
     const { get } = parts;
     const [cell, logger, journal] = [await get("cell"), await get("logger"), await get("journal")];
@@ -51,7 +52,7 @@ export async function runCell(
       observer: await get("observer"),
       trust: await get("trust"),
       running: new RunningTurns(),
-      canRecord: () => journal.writable(),
+      canRecord: async () => (await hasRoom(root)) && journal.writable(),
     });
     try {
       await writeFile(address, gateway.url);

@@ -20,7 +20,9 @@ export async function openSqlite(file: string): Promise<Database> {
     memoMethod: (sql): SqliteStatement => sqlite.prepare(sql),
   });
   const database = {
-    prepare: (sql: string): SqliteStatement => prepared.memo(sql),
+    // On a full disk SQLite has rolled back by itself, and the failure of a second rollback would hide the cause.
+    prepare: (sql: string): SqliteStatement =>
+      prepared.memo(sql === "rollback" && !sqlite.inTransaction ? "select 1" : sql),
     close: (): void => void sqlite.close(),
   };
   const db: Database = new Kysely({ dialect: new SqliteDialect({ database }) });

@@ -1,10 +1,12 @@
 import type { KeyObject } from "node:crypto";
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Found } from "./log.ts";
+import { hasRoom } from "./room.ts";
 import type { TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
@@ -49,7 +51,8 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     await thread.open(options);
   } catch (error) {
     await worker.terminate();
-    throw new Error(`Cannot open ${options.file}: ${(error as Error).message}.`);
+    const full = !(await hasRoom(dirname(options.file)).catch(() => true));
+    throw new Error(`Cannot open ${options.file}: ${(error as Error).message}.${full ? " Its disk is full." : ""}`);
   }
   const close = (): Promise<void> => thread.close().finally(() => worker.terminate());
   return new Proxy(thread, { get: (target, name) => (name === "close" ? close : Reflect.get(target, name)) });
