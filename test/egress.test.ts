@@ -112,6 +112,45 @@ describe("OpenAI-compatible providers", () => {
     expect(sent().messages[2].tool_call_id).toMatch(/^[a-z0-9]{9}$/);
   });
 
+  it("orders a history as Mistral demands, and leaves it alone for others", async () => {
+    const late = [said("assistant", ""), said("system", "Be brief"), said("user", "Stop")];
+    const messages = [...loop([{ id: "a" }]), ...late];
+    const rolesFor = async (flavor: string): Promise<string> => {
+      const { model, sent } = await door({ flavor });
+      await ask(model, { tools, messages });
+      return sent()
+        .messages.map(({ role, content }: { role: string; content: unknown }) => `${role}:${content}`)
+        .join(" ");
+    };
+    expect(await rolesFor("mistral")).toBe("system:Be brief user:Look assistant:null tool:ok assistant:OK. user:Stop");
+    expect(await rolesFor("openai")).toBe("user:Look assistant:null tool:ok assistant: system:Be brief user:Stop");
+  });
+
+  it("sees Gemini's filter, which adds a cause and may send no message", async () => {
+    const { vendor, model } = await door({ flavor: "gemini" });
+    const finish_reason = "content_filter: PROHIBITED_CONTENT";
+    const whole = { status: 200, body: { choices: [{ index: 0, finish_reason }] } };
+    for (const reply of [stream(delta({}, finish_reason), "[DONE]"), whole]) {
+      vendor.reply = () => reply;
+      expect((await ask(model)).finish).toMatchObject([{ reason: "content_filter" }]);
+    }
+  });
+
+  it("fails on Gemini's malformed call, without opening the circuit", async () => {
+    const { vendor, model, circuits } = await door({ flavor: "gemini", circuit: { failures: 1 } });
+    vendor.reply = () => stream(delta({}, "function_call_filter: MALFORMED_FUNCTION_CALL"), "[DONE]");
+    await expect(ask(model, { tools })).rejects.toMatchObject({ notice: { code: "model_unavailable" }, final: false });
+    expect(circuits).toEqual([]);
+  });
+
+  it("passes over Azure's filter events, which have no choice or no delta", async () => {
+    const { vendor, model } = await door({ flavor: "azure" });
+    const annotation = { choices: [{ index: 0, finish_reason: null, content_filter_results: {} }] };
+    vendor.reply = () =>
+      stream({ choices: [], prompt_filter_results: [] }, delta({ content: "Hi" }), annotation, ...done);
+    expect(await ask(model)).toMatchObject({ text: "Hi", finish: [{ reason: "stop" }] });
+  });
+
   it.each<[string, object[]]>([
     ["no index", [{ id: "a" }, { id: "b" }]],
     [
@@ -305,6 +344,10 @@ describe("refusals before anything is sent", () => {
     [{}, { sampling: { topK: 5 } }, invalid("top_k")],
     [{ flavor: "ollama" }, { tools, toolChoice: "required" }, invalid("tool_choice")],
     [{ flavor: "gemini" }, { tools, parallelToolCalls: false }, invalid("parallel_tool_calls")],
+    [{ flavor: "gemini" }, { sampling: { seed: 0 } }, invalid("seed")],
+    [{ flavor: "gemini" }, { sampling: { frequencyPenalty: 1 } }, invalid("frequency_penalty")],
+    [{ flavor: "vllm" }, attached("pdf", "data:application/pdf;base64,QQ=="), { code: "unsupported_attachment" }],
+    [{ flavor: "ollama" }, attached("pdf", "data:application/pdf;base64,QQ=="), { code: "unsupported_attachment" }],
     [anthropic, { sampling: { seed: 1 } }, invalid("seed")],
     [anthropic, { format: { type: "json" } }, invalid("response_format")],
     [anthropic, { sampling: { reasoningEffort: "low", maxTokens: 100 } }, invalid("max_tokens")],

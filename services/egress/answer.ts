@@ -5,6 +5,8 @@ import type { Profile, Reader, Reading } from "../../cells/turn/profiles/reader.
 
 const maxToolCalls = 512;
 const charsPerToken = 4;
+/** Far beyond any one call, and low enough that sums of counts stay exact. */
+const maxCount = 1e9;
 
 /** Gathers one answer's events into batches, whichever vendor they come from. Neighbours of a kind are joined. */
 export class Answer {
@@ -133,7 +135,7 @@ export class Answer {
 }
 
 export function isCount(value: unknown): value is number {
-  return Number.isSafeInteger(value) && (value as number) > 0;
+  return typeof value === "number" && Number.isInteger(value) && value > 0 && value <= maxCount;
 }
 
 /** A runtime's template may open the thinking itself. Only an end without a beginning shows that. */

@@ -12,7 +12,9 @@ export type Flavor = {
   toolCallId: RegExp;
   /** Whether a message may have a `name`. Otherwise the name goes before its text. */
   names: boolean;
-  pdfPart: "file" | "document_url" | "image_url";
+  /** Whether it rejects a history whose roles come in an order that OpenAI allows. */
+  strictOrder: boolean;
+  pdfPart: "file" | "document_url" | "image_url" | "none";
   audioPart: "object" | "string";
   thoughtSignatures: boolean;
   base64Embeddings: boolean;
@@ -25,6 +27,7 @@ const generic: Flavor = {
   streamOptions: true,
   toolCallId: /./,
   names: true,
+  strictOrder: false,
   pdfPart: "file",
   audioPart: "object",
   thoughtSignatures: false,
@@ -49,18 +52,25 @@ const flavors: Record<FlavorName, Flavor> = {
     streamOptions: false,
     toolCallId: /^[A-Za-z0-9]{9}$/,
     names: false,
+    strictOrder: true,
     pdfPart: "document_url",
     audioPart: "string",
   },
   gemini: {
     ...generic,
-    lacks: [...generic.lacks, "logit_bias", "parallel_tool_calls"],
+    lacks: [...generic.lacks, "logit_bias", "parallel_tool_calls", "seed", "frequency_penalty"],
     names: false,
     pdfPart: "image_url",
     thoughtSignatures: true,
   },
-  vllm: { ...generic, lacks: [], base64Embeddings: true },
-  ollama: { ...generic, lacks: [...generic.lacks, "logit_bias", "parallel_tool_calls", "tool_choice"], names: false },
+  // A file part makes vLLM raise an error of its own, which could pass for an outage.
+  vllm: { ...generic, lacks: [], pdfPart: "none", base64Embeddings: true },
+  ollama: {
+    ...generic,
+    lacks: [...generic.lacks, "logit_bias", "parallel_tool_calls", "tool_choice"],
+    names: false,
+    pdfPart: "none",
+  },
 };
 
 const hosts: [RegExp, FlavorName][] = [

@@ -7,10 +7,12 @@ import type { Flavor } from "./flavors.ts";
 /** What Gemini documents for a call whose own signature is lost, or that another model made. */
 const noThoughtSignature = "skip_thought_signature_validator";
 
-export function wireMessages(messages: Message[], flavor: Flavor, seal: Seal): object[] {
-  const wire: object[] = [];
+type WireMessage = { role: string; content: unknown; name?: unknown; tool_calls?: unknown; tool_call_id?: string };
+
+export function wireMessages(messages: Message[], flavor: Flavor, seal: Seal): WireMessage[] {
+  const wire: WireMessage[] = [];
   // A tool message holds only text and nothing may come between results, so their attachments follow them all.
-  let waiting: object[] = [];
+  let waiting: WireMessage[] = [];
   for (const message of messages) {
     const results = message.parts.filter((part) => part.type === "tool_result");
     if (results.length === 0 && waiting.length > 0) {
@@ -24,10 +26,23 @@ export function wireMessages(messages: Message[], flavor: Flavor, seal: Seal): o
     const rest = wireMessage(message, flavor, seal);
     if (rest) (results.length > 0 ? waiting : wire).push(rest);
   }
-  return wire.concat(waiting);
+  const all = wire.concat(waiting);
+  return flavor.strictOrder ? strictlyOrdered(all) : all;
 }
 
-function wireMessage({ role, parts, name }: Message, flavor: Flavor, seal: Seal): object | undefined {
+/** Mistral takes no system message after an answer, no empty answer, and no user message straight after a result. */
+function strictlyOrdered(messages: WireMessage[]): WireMessage[] {
+  const ordered = messages.filter(({ role }) => role === "system");
+  for (const message of messages) {
+    const { role, content, tool_calls: calls } = message;
+    if (role === "system" || (role === "assistant" && !content && !calls)) continue;
+    if (role === "user" && ordered.at(-1)?.role === "tool") ordered.push({ role: "assistant", content: "OK." });
+    ordered.push(message);
+  }
+  return ordered;
+}
+
+function wireMessage({ role, parts, name }: Message, flavor: Flavor, seal: Seal): WireMessage | undefined {
   const shown = parts.filter((part) => part.type === "text" || part.type === "attachment");
   const calls = parts.filter((part) => part.type === "tool_call");
   if (shown.length === 0 && calls.length === 0) return undefined;
@@ -68,6 +83,7 @@ function thoughtSignature(parts: Part[], seal: Seal): string {
 
 function wireAttachment({ kind, url, name, detail }: AttachmentPart, flavor: Flavor): object {
   if (kind === "image") return { type: "image_url", image_url: { url, detail } };
+  if (kind === "pdf" && flavor.pdfPart === "none") throw cannotAttach("a PDF");
   if (kind === "pdf" && flavor.pdfPart === "document_url") return { type: "document_url", document_url: url };
   const inline = inlineData(url);
   if (!inline) throw cannotAttach(`${kind} by address, only as base64 data`);

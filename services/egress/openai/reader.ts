@@ -1,6 +1,7 @@
 import type { FinishReason } from "../../../cells/turn/model.ts";
+import { Fault, notice } from "../../../cells/turn/notice.ts";
 import type { AnswerReader } from "../adapter.ts";
-import type { Answer } from "../answer.ts";
+import { type Answer, isCount } from "../answer.ts";
 import { Outage, unreadable } from "../failures.ts";
 import type { Seal } from "../seal.ts";
 import { TextFrame } from "./text-frame.ts";
@@ -25,10 +26,10 @@ type Wire = {
   object?: string;
   choices?: { delta?: WireMessage; message?: WireMessage; finish_reason?: string | null; stop_reason?: unknown }[];
   usage?: {
-    prompt_tokens?: number;
-    completion_tokens?: number;
-    total_tokens?: number;
-    prompt_tokens_details?: { cached_tokens?: number } | null;
+    prompt_tokens?: unknown;
+    completion_tokens?: unknown;
+    total_tokens?: unknown;
+    prompt_tokens_details?: { cached_tokens?: unknown } | null;
   } | null;
 };
 
@@ -74,7 +75,8 @@ export class OpenAiReader implements AnswerReader {
   whole(json: string): void {
     const wire: Wire = JSON.parse(json);
     this.#read(wire);
-    if (!wire.choices?.[0]?.message) throw unreadable();
+    // Gemini sends no message at all when its filter stops an answer.
+    if (!wire.choices?.[0]?.message && this.#reason !== "content_filter") throw unreadable();
     this.#reason ??= "stop";
     this.end();
   }
@@ -93,15 +95,16 @@ export class OpenAiReader implements AnswerReader {
       if (typeof message.refusal === "string") this.#answer.text(message.refusal);
       for (const call of message.tool_calls ?? []) this.#call(call, message === choice?.message);
     }
-    if (reason) this.#reason = reasons.get(reason) ?? "stop";
+    if (reason) this.#reason = reasonOf(reason);
     if (reason && typeof choice?.stop_reason === "string") this.#stopSequence = choice.stop_reason;
     if (!usage) return;
     // Gemini counts thinking only in the total.
-    const beyondPrompt = usage.prompt_tokens ? (usage.total_tokens ?? 0) - usage.prompt_tokens : 0;
+    const { prompt_tokens: prompt, completion_tokens: completion, total_tokens: total } = usage;
+    const beyondPrompt = isCount(prompt) && isCount(total) ? total - prompt : 0;
     this.#answer.usage({
-      inputTokens: usage.prompt_tokens,
+      inputTokens: prompt,
       cachedTokens: usage.prompt_tokens_details?.cached_tokens,
-      outputTokens: Math.max(usage.completion_tokens ?? 0, beyondPrompt),
+      outputTokens: Math.max(isCount(completion) ? completion : 0, beyondPrompt),
     });
   }
 
@@ -139,6 +142,16 @@ export class OpenAiReader implements AnswerReader {
     call.mayBeWhole = text.trimEnd().endsWith("}");
     this.#answer.toolArguments(call.index, text);
   }
+}
+
+/** Gemini adds its own cause after a colon. */
+function reasonOf(wire: string): FinishReason {
+  const [reason = ""] = wire.split(":", 1);
+  // One model's slip is not an outage, and must not open the provider's circuit.
+  if (reason === "function_call_filter") {
+    throw new Fault(notice("model_unavailable", "The model made a tool call that its provider could not read."));
+  }
+  return reasons.get(reason) ?? "stop";
 }
 
 function onlyText({ choices, usage }: Wire): string | undefined {
