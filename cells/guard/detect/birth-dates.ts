@@ -26,6 +26,9 @@ const monthFirst = new RegExp(
   "iy",
 );
 
+/** Every cue for a birth holds one of these. Most dates have none near, and this is cheaper than reading the words. */
+const hint =
+  /(?<=(?:b(?:orn|irth|day)|d\.?o\.?b|geb|n(?:é|ee?\b|a[cirsșş]|ăs)|\bur|f[öoø]d|ddn|cumple|synty|sz[üu]l).{0,60}\s{0,8})/iy;
 const cueAfter = / (?:in [\p{L} -]{2,30} )?(?:geboren|zur Welt)| ?\((?:DOB|date of birth)\)/uy;
 
 /** A date is personal only as a date of birth, so it needs a cue. A year alone identifies no one. */
@@ -41,7 +44,7 @@ export function birthDateAt(text: string, at: number): Span | undefined {
     end = monthFirst.lastIndex;
   }
   if (text.charAt(end - 1) === ".") end--;
-  const cue = cueBefore(text, start);
+  const cue = matchesAt(hint, text, start) ? cueBefore(text, start) : undefined;
   const cued =
     cue?.role === "BIRTH_DATE" &&
     !/(?:died|death|gest|mort|décéd|fallec|zmar)/.test(text.slice(Math.max(0, start - 20), start));
