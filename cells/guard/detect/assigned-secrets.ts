@@ -17,12 +17,13 @@ const userInfo =
   /(?<=[a-z\d]):\/\/[^\s:/"'<>]{0,128}:(?!\d{1,5}[/?#])([^\s"'<>]{1,200}?)@(?![^\s/@"',]{0,64}@)[\w[]/diy;
 
 const placeholder =
-  /^(?:[<[{(%$].*[>\]})%]|\$[A-Za-z_{(][\w{(]*|[{$]\{.*|%[sd]|[*x.•…#_?-]+|your[\w -]*|.*[_ -]here|change[_-]?me|redacted|example|placeholder|todo|(?:my|the|new|old)?[_-]?(?:pass(?:word)?|pwd|secret|token))$/i;
+  /^(?:[<[{(%$].*[>\]})%]|\$[A-Za-z_{(][\w{(]*|[{$]\{.*|%[sd](?:\W%[sd])*|0x[\da-f]{1,2}|\/(?:home|users)\/.*|[*x.•…#_?-]+|your[\w -]*|.*[_ -]here|change[_-]?me|redacted|example|placeholder|todo|(?:my|the|new|old)?[_-]?(?:pass(?:word)?|pwd|secret|token))$/i;
 const keyword =
-  /^(?:str(?:ing)?|text|bytes|bool(?:ean)?|int|number|any|unknown|null|nil|none|undefined|true|false|yes|required|optional|await|new|empty|hidden|unchanged|invalid|incorrect|missing|expired|varchar|char)$/i;
-const expression = /^[&*@!]?[A-Za-z_][\w.?:>-]*[([<]|^[a-z_]\w*(?:\??\.[A-Za-z_]+)+!?$|^[A-Z][a-z]+\.[A-Z_]+$|^[([{/]/;
+  /^(?:str(?:ing)?|text|bytes|bool(?:ean)?|int|number|any|unknown|null|nil|none|undefined|true|false|yes|required|optional|await|new|empty|hidden|unchanged|invalid|incorrect|missing|expired|varchar|char|buffer|u?int\d+array)$/i;
+const expression = /^[&*@!]?[A-Za-z_][\w.?:>-]*[([<]|^[a-z_]\w*(?:\??\.[A-Za-z_]+)+!?$|^[A-Z][a-z]+\.[A-Z_]+$|^[([{/<]/;
 const message = /passwor[dt] | passwor[dt]|mot de passe|contraseña/i;
 const identifier = /^[A-Za-z_]+$/;
+const camelCase = /^(?:[a-z]\w{0,30}\.)?[A-Za-z][a-z]+\d{0,5}(?:[A-Z][a-z]+\d{0,3})+[A-Z]?$/;
 const endOfSetting = /[ \t]*(?:[\r\n]|$)|[;&]\w/y;
 
 /** The value in `password = "…"`, `api_key: …` and the like. `at` is the colon or the equals sign. */
@@ -60,7 +61,7 @@ export function spokenSecret(text: string, at: number): Span | undefined {
   const unlikeAWord =
     /\d.*\p{L}|\p{L}.*\d|\p{L}[!@#$%&*+]/u.test(value) && !/^(?:sha|md|utf|base|argon|pbkdf)/i.test(value);
   const stated = match[1] !== undefined && (match[2] !== undefined || /^\d+$/.test(value));
-  if (value.length < 4 || !(stated || (unlikeAWord && value.length >= 6))) return undefined;
+  if (value.length < 4 || !(stated || (unlikeAWord && /^\S{6,}$/.test(value)))) return undefined;
   if (placeholder.test(value) || expression.test(value)) return undefined;
   return { start, end: start + value.length, type: "CREDENTIAL" };
 }
@@ -76,7 +77,7 @@ export function urlPassword(text: string, at: number): Span | undefined {
 
 /** Ends a bare value where the next setting or the punctuation of the sentence begins. */
 function unquoted(value: string): string {
-  let end = value.search(/[;&,][A-Za-z_]{2,40}(?:=|$(?<=;\w+))/);
+  let end = value.search(/[;&,][A-Za-z_]{2,40}(?:=|$(?<=;\w+))|\)[:\]]/);
   if (end < 0) end = value.length;
   while (end > 0 && ".,;)}".includes(value.charAt(end - 1))) end--;
   return value.slice(0, end);
@@ -84,6 +85,7 @@ function unquoted(value: string): string {
 
 function looksRandom(value: string): boolean {
   if (value.length < 8 || /\s|^https?:/.test(value) || /^[A-Z\d]+(?:_[A-Z\d]+)+$/.test(value)) return false;
-  if (/\d/.test(value)) return /[a-z]/i.test(value) && !/^[a-z]+(?:[A-Z][a-z]+)+\d{1,3}$/.test(value);
+  if (camelCase.test(value)) return false;
+  if (/\d/.test(value)) return /[a-z]/i.test(value);
   return value.length >= 16 && (value.match(/[a-z][A-Z]/g)?.length ?? 0) * 6 >= value.length;
 }

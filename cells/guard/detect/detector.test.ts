@@ -108,6 +108,7 @@ const harmless = [
   "550e8400-e29b-41d4-a716-446655440000 da39a3ee5e6b4b0d3255bfef95601890afd80709 2024-01-05T10:20:30.123+01:00",
   "const t = 1700000000000, s = 1700000000, max = 9007199254740991, m = 4294967296 + 2147483647, pi = 3.14159265358979;",
   "sin neutrofilia y plaquetas: 291000, ein Betrag von 12345678, Chrome/120.0.0.0, lib-1.2.3.4.jar",
+  "sign(secretKey: Uint8Array): void; def read(pwd=None): { secret: round1Secret }; 06 09 60 86 48 01 65 03 04 02",
   "switch (code) { case 100200: return 0xdeadbeef; } port: 8080, id: 12345, lat 52.520008",
   "react@18.2.0 @types/node logo@2x.png git@github.com:org/repo.git https://example.com:8443/a@b",
   'password = read()\npassword: string;\npassword = user.password\nPASSWORD="<your password>"\nconnect(password=pw)',

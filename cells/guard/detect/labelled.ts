@@ -7,7 +7,7 @@ const value =
   /(?:\d:(?=\d\d-[a-z]{2}-))?[A-Za-z\d]{1,40}(?:-[a-z]{2}(?=-\d)|[-/._][A-Za-z\d]{0,20}\d[A-Za-z\d]{0,20}|[-/][A-Z]{1,5}\b|-[a-f]{4}\b| ?\/ ?\d{1,10}\b| (?:[A-Z]{1,4} ?)?\d[A-Z\d]{0,15}\b(?![:,]\d|[./]\d\d?[./]\d)){0,9}(?: [A-Z](?![\w'’]| [a-z]{2})(?=[\s.,;)"]|$))?(?![A-Za-z\d])/y;
 const unitAfter = / ?(?:[%€$£]|,\d\d\b|,\d{3}\b|(?:eur|usd|gbp|chf|pln|zł|euros?|dollars|mg|ml|kg|km|ms)(?![a-z]))/iy;
 const notAnIdentifier =
-  /^(?:\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d(?:T\d\d)?|\d+\.\d{1,2}|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|0x[\da-f]+|\d+(?:st|nd|rd|th|s|px|ms|[kmg]b)|[A-Za-z-]+-\d\.\d.*|\d{1,3}(?:[ ._]\d{3})?(?:[ ._]000)+)$/i;
+  /^(?:\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d(?:T\d\d)?|\d+\.\d{1,2}|(?:\d+\.){5}.*|L\d+-L\d+|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|0x[\da-f]+|\d+(?:st|nd|rd|th|s|px|ms|[kmg]b)|[A-Za-z-]+-\d\.\d.*|\d{1,3}(?:[ ._]\d{3})?(?:[ ._]000)+)$/i;
 
 /** The value after a cue, whatever its checksum: a mistyped identifier still identifies. */
 export function labelledValue(text: string, start: number, word: number, cue: Cue): Span | undefined {

@@ -19,7 +19,8 @@ const substantial = /\d{5}|\d(?:(?: ?[A-Z]{1,3} ?|[ ./()-]{1,3})?\d){5}|\d{1,4}(
 export const shortLabel = String.raw`(?:(?:[:=#№°º]|[Nn]r|\b(?:[Nn]o|I[Dd]|id|Az|MRN|CV[VC]|PIN)(?: is)?|[Nn](?:umber|ummer|[uú]m[eé]ro?)(?: ist?| est?)?)[. "']{0,3}|[A-Z]-)`;
 const afterLabel = new RegExp(`(?<=${shortLabel})`, "y");
 const letterPrefix = /(?<=(?<![A-Za-z\d])((?:[A-Za-z]{1,5}[-_/]){1,3}|[A-Z]{1,3} |[A-Z]{3} (?:nr|numer) ))/y;
-const operand = /(?<=[*^%&<>=] ?|[\w)] [-+/] )\d+(?![ ./()-]{1,2}\d)|\d+ [*/+^%] /y;
+const withinDump = /(?<=\b(?:[\da-f]{2} ){3}|Buffer )/y;
+const operand = /(?<=[*^%&<=] ?| -|[\w)] [-+/] )\d+(?![ ./()-]{1,2}\d)|\d+ [*/+^%] /y;
 
 /** The value that begins with the word from `start` to `end`, which has a digit in it. */
 export function numberAt(text: string, start: number, end: number, previous: Span | undefined): Span | undefined {
@@ -55,7 +56,8 @@ function longNumberAt(text: string, start: number, previous: Span | undefined): 
   if (shaped && (!labelled || shaped.type === "CARD" || shaped.end >= labelled.end)) return shaped;
   if (labelled) return labelled;
   if (cue?.role === "postcode" && cue.distance === 0) return undefined;
-  return phone && (isNational(phone) || isCuedPhone(text, phone, cue, previous)) ? phoneSpan(text, phone) : undefined;
+  const national = phone && isNational(phone) && !matchesAt(withinDump, text, start);
+  return phone && (national || isCuedPhone(text, phone, cue, previous)) ? phoneSpan(text, phone) : undefined;
 }
 
 const letters = /[A-Za-z]+/y;

@@ -5,6 +5,8 @@ import { scan } from "./scan.ts";
 
 /** A line of short names with one delimiter between them, as CSV and Markdown tables begin. */
 const header = /(?:\| )?[^\n,;|\t]{0,32}([,;|\t])(?:[^\n,;|\t]{0,32}\1){0,80}[^\n,;|\t]{0,32}\n/y;
+/** Data, or code: indented, or with a comma or a semicolon at its end. */
+const notAHeader = /\d\d|^\s+[^\s|]|[,;]\s*$/;
 const maxCellLength = 64;
 
 /** Values whose only cue is the name of their column. Each cell is read as if that name were its label. */
@@ -24,7 +26,7 @@ export function scanTables(text: string): Span[] {
 
 function tableAt(text: string, start: number): { delimiter: string; labels: string[] } | undefined {
   const [line, delimiter] = groupsAt(header, text, start) ?? [];
-  if (!line || !delimiter || /\d\d/.test(line)) return undefined;
+  if (!line || !delimiter || notAHeader.test(line)) return undefined;
   const labels = cellsOf(line, delimiter)
     .map((name) => `${name.trim()}: `)
     .map((label) => (cueBefore(label, label.length) || /passw|secret|token|key/i.test(label) ? label : ""));
