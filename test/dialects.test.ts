@@ -190,8 +190,10 @@ describe("messages", () => {
     ["stopped", { stop_reason: "stop_sequence", stop_sequence: "END" }],
     ["filtered", { stop_reason: "refusal", content: [] }],
   ])("answer alike from %s, streamed or not", async (model, expected) => {
-    const whole = await anthropic.beta.messages.create(ask(model));
-    const { content, usage, stop_reason, stop_sequence } = await anthropic.messages.stream(ask(model)).finalMessage();
+    const whole = await anthropic.beta.messages.create({ ...ask(model), stop_sequences: ["END"] });
+    const { content, usage, stop_reason, stop_sequence } = await anthropic.messages
+      .stream({ ...ask(model), stop_sequences: ["END"] })
+      .finalMessage();
     expect(whole).toMatchObject({ model, ...expected, cloister: { route: "local" } });
     expect(whole).toMatchObject({ content, usage, stop_reason, stop_sequence });
   });

@@ -145,6 +145,20 @@ describe("bad input", () => {
     ["logprobs", user("Hi", { logprobs: true }), 400, "invalid_request", /^logprobs: not supported/],
     ["a missing tool", user("Hi", { tool_choice: "required" }), 400, "invalid_request", /there are none/],
     ["an image", user(image), 400, "unsupported_attachment", /image/],
+    [
+      "a document as an image",
+      user([{ type: "image_url", image_url: { url: "data:text/plain,Hi" } }]),
+      400,
+      "unsupported_attachment",
+      /is not one/,
+    ],
+    [
+      "a UTF-16 file",
+      user([{ type: "file", file: { file_data: "data:text/plain;base64,SABpAA==" } }]),
+      400,
+      "unsupported_attachment",
+      /not UTF-8/,
+    ],
     ["an embedder", user("Hi", { model: "embedder" }), 400, "invalid_request", /not a chat model/],
     ["an unknown model", user("Hi", { model: "gpt" }), 404, "model_not_found", /no model/],
   ])("refuses %s, with a receipt", async (_, body, status, code, message) => {

@@ -1,8 +1,9 @@
 import type { Field } from "../turn/contents.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Analyzer } from "./cleared.ts";
+import { jsonShape } from "./json-shape.ts";
 import type { Finder, Span } from "./kinds.ts";
-import { type Reading, readJson, readPlain } from "./reading.ts";
+import { type Reading, readJson, readPlain, startsAsJson } from "./reading.ts";
 
 /** Remembers what was found in a text under a digest of it, so that a resent history is not scanned twice. */
 export interface ScanMemory {
@@ -24,10 +25,10 @@ export type Findings = { readings: Reading[]; spans: Span[][] };
 const rememberedFromChars = 128;
 
 /** A scan holds up every other turn. These are beyond a context of a million tokens. */
-const limits = { characters: 5_000_000, values: 50_000 };
+const limits = { characters: 5_000_000, "JSON values": 250_000, "personal values": 50_000 };
 
-function requireWithin(what: keyof typeof limits, sized: { length: number }[]): void {
-  if (sized.reduce((sum, { length }) => sum + length, 0) <= limits[what]) return;
+function requireWithin(what: keyof typeof limits, counts: number[]): void {
+  if (counts.reduce((sum, count) => sum + count, 0) <= limits[what]) return;
   throw new Fault(notice("too_large", `A request that is checked for personal data may hold ${limits[what]} ${what}.`));
 }
 
@@ -35,7 +36,12 @@ function requireWithin(what: keyof typeof limits, sized: { length: number }[]): 
 export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope: string): Findings {
   requireWithin(
     "characters",
-    fields.map(({ text }) => text),
+    fields.map(({ text }) => text.length),
+  );
+  const json = fields.filter(({ text, form }) => form === "json" && startsAsJson(text));
+  requireWithin(
+    "JSON values",
+    json.map(({ text }) => jsonShape(text).values),
   );
   const readings = fields.map(({ text, form }) =>
     form === "json" || form === "schema" ? readJson(text, form === "schema") : readPlain(text),
@@ -51,6 +57,9 @@ export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope:
     }
     return found;
   });
-  requireWithin("values", spans);
+  requireWithin(
+    "personal values",
+    spans.map(({ length }) => length),
+  );
   return { readings, spans };
 }

@@ -20,9 +20,11 @@ export class Intercept {
   }
 
   spans(text: string): Span[] {
-    return this.#find(text).filter(
-      ({ start, end, type }) => this.kinds.has(type) && !this.#readerTyped(text.slice(start, end)),
-    );
+    return this.#find(text).filter(({ start, end, type }) => this.hides(text.slice(start, end), type));
+  }
+
+  hides(value: string, type: ValueKind): boolean {
+    return this.kinds.has(type) && !this.#readerTyped(value);
   }
 
   readonly mask = (_value: string, type: ValueKind): string => {

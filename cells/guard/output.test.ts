@@ -15,11 +15,10 @@ function guardOf(hidden: readonly ValueKind[] = [], typed = "", json = false) {
   aliases.aliasFor("EMAIL", "zoe@example.org");
   aliases.aliasFor("CREDENTIAL", "hunter2");
   aliases.aliasFor("CARD", card);
-  return new OutputGuard(
-    aliases,
-    hidden.length > 0 ? new Intercept(detect, new Set(hidden), [typed]) : undefined,
-    json,
-  );
+  return new OutputGuard(aliases, hidden.length > 0 ? new Intercept(detect, new Set(hidden), [typed]) : undefined, {
+    tools: [{ name: "zoe@example.org", parameters: {} }],
+    format: { type: json ? "json" : "text" },
+  });
 }
 
 function through(guard: OutputGuard, pieces: string[], type: "text" | "tool_arguments" = "text", ended = true) {
@@ -62,6 +61,18 @@ describe("the intercept", () => {
     const text = [...`Use ${card} or <CARD_1>, zoe@example.org.`];
     expect(through(guardOf(["CARD"]), text)).toBe("Use [CARD] or [CARD], zoe@example.org.");
     expect(through(guardOf(["CARD"], "Mine is 4111111111111111"), text)).toContain(card);
+  });
+
+  it("masks an alias by its kind, whatever stands around it", () => {
+    expect(through(guardOf(["CARD"]), ["X<CARD_1>0"])).toBe("X[CARD]0");
+  });
+
+  it("restores a tool's name only to one that was declared", () => {
+    const shown: Delta[] = [];
+    const guard = guardOf();
+    for (const [index, name] of ["_EMAIL_1_", "_CREDENTIAL_1_"].entries())
+      guard.push({ type: "tool_call", index, id: "c", name }, shown);
+    expect(shown).toMatchObject([{ name: "zoe@example.org" }, { name: "_CREDENTIAL_1_" }]);
   });
 
   it("leaves arguments valid JSON", () => {

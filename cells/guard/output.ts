@@ -1,4 +1,4 @@
-import type { Delta } from "../turn/model.ts";
+import type { ChatRequest, Delta } from "../turn/model.ts";
 import type { Aliases } from "./aliases.ts";
 import { type Intercept, InterceptStream } from "./intercept.ts";
 import { type Place, Restorer, type StreamFilter } from "./restore.ts";
@@ -11,14 +11,19 @@ const unchanged: StreamFilter = { push: (text) => text, end: () => "" };
 export class OutputGuard {
   readonly #aliases: Aliases | undefined;
   readonly #intercept: Intercept | undefined;
-  readonly #answerIsJson: boolean;
+  readonly #request: Pick<ChatRequest, "tools" | "format">;
   readonly #calls = new Map<number, Call>();
   #prose: { type: "text" | "thinking"; restorer: StreamFilter; masker: StreamFilter } | undefined;
 
-  constructor(aliases: Aliases | undefined, intercept: Intercept | undefined, answerIsJson: boolean) {
+  /** `request` is the caller's, without aliases. */
+  constructor(
+    aliases: Aliases | undefined,
+    intercept: Intercept | undefined,
+    request: Pick<ChatRequest, "tools" | "format">,
+  ) {
     this.#aliases = aliases?.size ? aliases : undefined;
     this.#intercept = intercept;
-    this.#answerIsJson = answerIsJson;
+    this.#request = request;
   }
 
   /** Adds to `shown` what the reader may have so far. */
@@ -31,13 +36,13 @@ export class OutputGuard {
       else if (text) shown.push({ ...event, text });
     } else if (event.type === "tool_call") {
       this.#endProse(shown);
-      const opening = { ...event, name: this.restored(event.name) };
+      const opening = { ...event, name: this.#toolName(event.name) };
       this.#calls.set(event.index, { opening, restorer: this.#restorer("call"), arguments: "" });
       if (!this.#intercept) shown.push(opening);
     } else {
       const { type } = event;
       if (this.#prose?.type !== type) this.#endProse(shown);
-      const json = type === "text" && this.#answerIsJson;
+      const json = type === "text" && this.#request.format.type !== "text";
       this.#prose ??= { type, restorer: this.#restorer(json ? "json" : "text"), masker: this.#masker(json) };
       const text = this.#prose.masker.push(this.#prose.restorer.push(event.text));
       if (text) shown.push({ type, text });
@@ -59,8 +64,16 @@ export class OutputGuard {
 
   /** For a short text that comes whole, and that the caller sent: a tool's name, a stop sequence. */
   restored(text: string): string {
-    const restorer = this.#restorer("text");
+    const restorer = this.#aliases ? new Restorer(this.#aliases, "text") : unchanged;
     return restorer.push(text) + restorer.end();
+  }
+
+  /** A name that the model made up is its output like any other, and gets no value back. */
+  #toolName(written: string): string {
+    const name = this.restored(written);
+    return this.#request.tools.some((tool) => tool.name === name)
+      ? name
+      : (this.#intercept?.maskJson(written) ?? written);
   }
 
   #endProse(shown: Delta[]): void {
@@ -72,7 +85,7 @@ export class OutputGuard {
   }
 
   #restorer(place: Place): StreamFilter {
-    return this.#aliases ? new Restorer(this.#aliases, place) : unchanged;
+    return this.#aliases ? new Restorer(this.#aliases, place, this.#intercept) : unchanged;
   }
 
   #masker(json: boolean): StreamFilter {

@@ -34,8 +34,12 @@ export function readJson(json: string, isSchema = false): Reading {
   return { text, rewrite: (spans, replacement) => rewriteScalars(json, scalars, spans, replacement) };
 }
 
+export function startsAsJson(text: string): boolean {
+  return /^\s*["[{]/.test(text);
+}
+
 function isJson(text: string): boolean {
-  if (!/^\s*["[{]/.test(text)) return false;
+  if (!startsAsJson(text)) return false;
   try {
     JSON.parse(text);
     return true;

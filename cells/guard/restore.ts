@@ -1,4 +1,5 @@
 import { type Aliases, aliasPattern } from "./aliases.ts";
+import type { Intercept } from "./intercept.ts";
 import { valueKinds } from "./kinds.ts";
 
 /** Rewrites one stream of text. Any split of the same text gives the same result. */
@@ -26,10 +27,12 @@ const escapes = /\\u003([ce])|(\\(?:u(?:0(?:03?)?)?)?$)|\\./gis;
 export class Restorer implements StreamFilter {
   readonly #aliases: Aliases;
   readonly #place: Place;
+  readonly #intercept: Intercept | undefined;
   #held = "";
   #cutEscape = "";
 
-  constructor(aliases: Aliases, place: Place) {
+  constructor(aliases: Aliases, place: Place, intercept?: Intercept) {
+    this.#intercept = intercept;
     this.#aliases = aliases;
     this.#place = place;
   }
@@ -58,6 +61,8 @@ export class Restorer implements StreamFilter {
   #valueOf(written: string, name: string): string {
     const known = this.#aliases.lookUp(name);
     if (!known || (known.type === "CREDENTIAL" && this.#place === "call")) return written;
+    // Its kind is known here. Once restored, a detector might miss it in the words around it.
+    if (this.#intercept?.hides(known.value, known.type)) return this.#intercept.mask(known.value, known.type);
     return this.#place === "text" ? known.value : JSON.stringify(known.value).slice(1, -1);
   }
 

@@ -1,14 +1,15 @@
 /** How far from a label's name the rest of its banner can lie. It keeps the scan linear. */
 const reach = 120;
 
-/** Lines inside a JSON string or an HTML element count, since tool results and arguments are often those. */
-const lineBreak = /[\n\r\u2028\u2029]|\\[nr]|":\s?"|<\/?(?:h\d|p|div|td|th|br|title|header|footer)\b[^<>]{0,80}>/g;
+/** A quoted string or an HTML element begins a line too, since tool results and arguments are often made of those. */
+const lineBreak =
+  /[\n\r\u2028\u2029]|(?:["'][:,]\s?|[[{]\s?|^)["']|<\/?(?:h\d|p|div|td|th|br|title|header|footer)\b[^<>]{0,80}>/g;
 
 const decorationOnly = /^[\s*#=_~|/\\[\]()<>!+–—•·-]*(?:(?:Company|Strictly|Highly|Private (?:&|and)) )?$/;
-const closesLine = /^[\s*#=_~|/\\[\]()<>!+–—•·.-]*(?:$|"\s*[,}\]]|Page \d|Seite \d|Página \d)/;
+const closesLine = /^[\s*#=_~|/\\[\]()<>!+–—•·.-]*(?:$|["']\s*(?:[,}\]]|$)|Page \d|Seite \d|Página \d)/;
 const fieldName = "(?:classification|marking|sensitivity|einstufung|clasificación)";
 const field = new RegExp(`^\\W*(?:\\p{L}+ )?${fieldName}[\\s*_]*:[\\s*_]*$`, "iu");
-const jsonField = new RegExp(`${fieldName}":\\s?"$`, "iu");
+const jsonField = new RegExp(`(?:${fieldName}|label)["']:\\s?["']$`, "iu");
 const qualifiers = /^(?:Subject: )?[^\p{L}\p{N}"'`]*(?:(?!NOT? |NON[ -])\p{Lu}{2,}(?:[ -]| [&–—-] )){0,3}$/u;
 const caveat =
   /^(?:[*\])]*(?:\/\/|: \p{L}[^\s]* \S|:\s*$|\s[–—|/-]\s|[–—])|[\])]|(?! KEY| TOKEN| ACCESS| SERVER)(?: [\p{Lu}&]+,?){1,6}[\s*#=.\])-]*$)/u;
@@ -23,14 +24,20 @@ export function bannerAt(text: string, start: number, name: string): "banner" | 
   if (lineStart === 0 && start > reach && /\p{L}/u.test(window)) return "far";
   const end = start + name.length;
   const ahead = text.slice(end, end + reach);
+  if (name === name.toUpperCase() && /^["']:/.test(ahead)) return "prose";
   const [before, after] = [withoutTags(window.slice(lineStart)), withoutTags(ahead.slice(0, nextLine(ahead, 0)))];
   if (field.test(before) || (before === "" && jsonField.test(window)))
     return /^[\p{L}\p{N}]/u.test(after) ? "prose" : "banner";
   if (name === name.toUpperCase())
     return qualifiers.test(before) && (closesLine.test(after) || caveat.test(after)) ? "banner" : "prose";
-  // Source code is full of `secret` and `internal`, indented or as a JSON value.
-  if (name === name.toLowerCase() && (/^\s/.test(before) || text[start - 1] === '"')) return "prose";
+  // Source code is full of `secret` and `Secret`, indented or as a whole string.
+  if (/["']/.test(text[start - 1] ?? "") && text[end] === text[start - 1]) return "prose";
+  if (name === name.toLowerCase() && /^\s/.test(before)) return "prose";
   return decorationOnly.test(before) && closesLine.test(after) ? "banner" : "prose";
+}
+
+export function linesOf(text: string): string[] {
+  return [...new Set(text.split(lineBreak).map((line) => line.replace(/["'][\]}]{0,8}$/, "").trim()))];
 }
 
 export function nextLine(text: string, from: number): number {

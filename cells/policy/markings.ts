@@ -1,4 +1,4 @@
-import { bannerAt, nextLine } from "./banner.ts";
+import { bannerAt, linesOf, nextLine } from "./banner.ts";
 import { higher } from "./labels.ts";
 import { compilePattern } from "./pattern.ts";
 
@@ -24,15 +24,24 @@ export function markingFinder(labels: string[], markings: { pattern: string; lab
     let lines: string[] | undefined;
     for (const { label, expression } of patterns) {
       if (higher(labels, highest, label) === highest) continue;
-      lines ??= [...new Set(text.split(/[\n\r\u2028\u2029]|\\[nr]|":\s?"|"\s?[,}]/).map((line) => line.trim()))];
+      lines ??= linesOf(text);
       if (lines.some((line) => line !== "" && expression.test(line))) highest = label;
     }
     return highest;
   };
 }
 
-/** What a reader sees: no zero-width characters, and one form of each letter and space. */
-function visible(text: string): string {
+const escapes: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
+
+/** What a reader sees: no escapes, colours or zero-width characters, and one form of each letter and space. */
+function visible(written: string): string {
+  let text = written;
+  if (text.includes("\\")) {
+    text = text.replace(/\\{1,4}(?:u([0-9a-fA-F]{4})|([nrt"]))/g, (_, code?: string, letter = "") =>
+      code ? String.fromCharCode(Number.parseInt(code, 16)) : (escapes[letter] ?? letter),
+    );
+  }
+  if (text.includes("\u001b")) text = text.replace(/\p{Cc}\[[\d;]{0,20}m/gu, "");
   if (!/[^\t-~]/.test(text)) return text;
   // NFKC over the whole text could make it eighteen times as long.
   const wide = /[\u00a0\u2000-\u200a\u202f\u3000\uff01-\uff5e]+/g;

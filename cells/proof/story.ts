@@ -48,6 +48,7 @@ function decisionStory(decision: Decision): string[] {
 }
 
 function attemptStory({ model, route, modelDigest, result, redactions, masked }: Attempt): string[] {
+  if (result === "usage_limit" || result === "rate_limited") return [`${model} was not called, because of a budget.`];
   const did = result === "answered" ? "answered" : result === "started" ? "was called" : `failed with ${result}`;
   const hidden = Object.entries(redactions ?? {}).map(([kind, count]) => `${count} ${kind}`);
   return [

@@ -51,13 +51,13 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
 
 /** Streams one round-trip. The batch that ends it is returned and not yielded, since it must wait for the receipt. */
 async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): AsyncGenerator<TurnEvent[], TurnEvent[]> {
-  const intercept = work.inspection.intercept();
+  const [intercept, asked] = [work.inspection.intercept(), work.inspection.contents.request];
   const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
     const stream = model.chat(adjusted(request, maxTokens, turn.candidate as Candidate), call)[Symbol.asyncIterator]();
     return {
       stream,
       first: await stream.next(),
-      guard: new OutputGuard(aliases, intercept, request.format.type !== "text"),
+      guard: new OutputGuard(aliases, intercept, asked),
     };
   });
   const { stream, first, guard } = output;
@@ -76,7 +76,8 @@ async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): Asy
       if (intercept) trip.attempt.masked = intercept.masked;
       if (finish) {
         trip.answered(finish.reason);
-        const stopSequence = finish.stopSequence && guard.restored(finish.stopSequence);
+        const matched = finish.stopSequence && guard.restored(finish.stopSequence);
+        const stopSequence = asked.sampling.stop?.find((stop) => stop === matched);
         return [
           ...opening,
           ...shown,

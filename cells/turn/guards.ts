@@ -5,7 +5,7 @@ import { refusalOf, route } from "../policy/route.ts";
 import type { Attempt, LabelSource } from "../proof/receipt.ts";
 import type { Inspection } from "./inspection.ts";
 import type { Purpose } from "./model.ts";
-import { Fault, notice } from "./notice.ts";
+import { Fault, type Notice, notice } from "./notice.ts";
 import { knownLabel, routeFacts, standingOf } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
@@ -13,8 +13,8 @@ export type Routed = { facts: RouteFacts; candidates: Candidate[]; attempts: Att
 
 /** Refuses what can be refused before the body is read, so that content never enters a cell that must not hold it. */
 export function admit(turn: Turn): void {
-  const facts = declaredStanding(turn);
   turn.cell.quota.admit(turn);
+  const facts = declaredStanding(turn);
   const reason = refusalOf(facts);
   if (!reason) return;
   const plan: Plan = { kind: "refused", reason, passedOver: [] };
@@ -32,7 +32,9 @@ export function decideRoute(turn: Turn, model: string, purpose: Purpose, inspect
   const { fields, needs } = inspection.contents;
   if (!refusalOf(declaredStanding(turn))) {
     for (const { text, form } of fields) {
-      if (form !== "identifier") raiseLabel(turn, "marking", policy.findMarking(text, turn.label));
+      // A schema that offers SECRET as a choice is not itself secret.
+      const read = form === "schema" ? text.replace(/"enum":\[[^\]]{0,2000}\]/g, "") : text;
+      if (form !== "identifier") raiseLabel(turn, "marking", policy.findMarking(read, turn.label));
     }
     for (const label of inspection.labelsOfValues()) raiseLabel(turn, "value", label);
   }
@@ -46,7 +48,7 @@ export function decideRoute(turn: Turn, model: string, purpose: Purpose, inspect
   const plan = route(facts);
   const attempts: Attempt[] = [];
   turn.decisions.push({ kind: "route", facts, plan, attempts });
-  if (plan.kind === "refused") throw new Fault(explainRefusal(plan, facts));
+  if (plan.kind === "refused") throw new Fault(withCause(explainRefusal(plan, facts), turn));
   return { facts, candidates: plan.candidates, attempts };
 }
 
@@ -62,6 +64,14 @@ export function requireStillPermitted(
   const label = policy.labels.includes(facts.label) ? higher(policy.labels, facts.label, floor) : facts.label;
   const plan = route(routeFacts(cell, policy, caller.principal, { ...facts, model, label }));
   if (plan.kind === "refused" || plan.candidates[0]?.model !== model) throw policyChanged();
+}
+
+/** An asker may not know that their own text raised the label. */
+function withCause(refusal: Notice, { labelSources }: Turn): Notice {
+  const source = labelSources.at(-1)?.source;
+  if (refusal.code !== "classification_refused" || (source !== "marking" && source !== "value")) return refusal;
+  const cause = source === "marking" ? "A marking in the request" : "A kind of value in the request";
+  return { ...refusal, message: `${refusal.message} ${cause} raised its label.` };
 }
 
 function policyChanged(): Fault {

@@ -47,8 +47,12 @@ export async function recordFailure(turn: Turn, error: unknown): Promise<Notice>
   }
 }
 
-function outcomeOf({ record }: Turn, { code }: Notice): Outcome {
-  return code === "internal" || (record === "open" && noticeKinds[code].status >= 500) ? "failed" : "refused";
+/** A turn that went to a vendor is never recorded as refused, since that would read as if nothing had left. */
+function outcomeOf({ record, decisions }: Turn, { code }: Notice): Outcome {
+  const relayed = decisions.some((each) => each.kind === "route" && each.attempts.some(({ redactions }) => redactions));
+  return code === "internal" || (record === "open" && (relayed || noticeKinds[code].status >= 500))
+    ? "failed"
+    : "refused";
 }
 
 function reachedNoModel({ decisions }: Turn): boolean {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import type { Message, Part } from "../../cells/turn/message.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 
@@ -30,9 +31,16 @@ export function filePart(data: string, name: string | undefined): Part {
   const url = data.startsWith("JVBER") ? `data:application/pdf;base64,${data}` : data;
   const [head = "", type = ""] = base64Url.exec(url)?.map((found) => found.toLowerCase()) ?? [];
   if (type === "application/pdf") return { type: "attachment", kind: "pdf", url, name };
-  if (textTypes.test(type)) return documentPart(Buffer.from(url.slice(head.length), "base64").toString(), name);
+  if (textTypes.test(type)) return documentPart(textOf(Buffer.from(url.slice(head.length), "base64")), name);
   const recovery = "Send a PDF or a text file as a base64 data: URL.";
   throw new Fault(
     notice("unsupported_attachment", "A file is neither PDF nor text.", { param: "file_data", recovery }),
   );
+}
+
+/** In another encoding, a model could read what the guards could not. */
+function textOf(bytes: Buffer): string {
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  const more = { param: "file_data", recovery: "Save the file as UTF-8." };
+  throw new Fault(notice("unsupported_attachment", "A text file is not UTF-8.", more));
 }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { jsonShape } from "../../cells/guard/json-shape.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 
 export const maxJsonDepth = 100;
@@ -21,30 +22,10 @@ export function parseJson(body: Buffer): unknown {
   }
 }
 
-/** Refuses before parsing, because a small text of brackets or commas can take seconds and gigabytes to build. */
 export function checkShape(text: string): void {
-  let depth = 0;
-  let values = 0;
-  for (let at = 0; at < text.length; at++) {
-    const character = text[at];
-    if (character === '"') at = endOfString(text, at);
-    else if (character === "]" || character === "}") depth--;
-    else if (character === "[" || character === "{" || character === ",") {
-      if (character !== "," && ++depth > maxJsonDepth)
-        throw invalid(`The JSON is nested more than ${maxJsonDepth} levels deep.`);
-      if (++values > maxJsonValues)
-        throw new Fault(notice("too_large", `The JSON holds more than ${maxJsonValues} values.`));
-    }
-  }
-}
-
-function endOfString(text: string, start: number): number {
-  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
-    let backslashes = 0;
-    while (text[end - 1 - backslashes] === "\\") backslashes++;
-    if (backslashes % 2 === 0) return end;
-  }
-  return text.length;
+  const { depth, values } = jsonShape(text);
+  if (depth > maxJsonDepth) throw invalid(`The JSON is nested more than ${maxJsonDepth} levels deep.`);
+  if (values > maxJsonValues) throw new Fault(notice("too_large", `The JSON holds more than ${maxJsonValues} values.`));
 }
 
 /** Throws a notice that names the parameter. */

@@ -17,9 +17,9 @@ export function addLimitHeaders(headers: Record<string, string>, { headroom, cal
 
 /** The stock clients would retry a spent budget at once, or sleep until it renews. */
 export function retryHeaders({ headroom: { retryMs } }: Turn, code: string): Record<string, string> {
-  if (retryMs === undefined || (code !== "usage_limit" && code !== "rate_limited")) return {};
+  const wait = retryMs !== undefined && (code === "usage_limit" || code === "rate_limited");
   return {
-    "retry-after": String(Math.ceil(retryMs / 1000)),
+    ...(wait && { "retry-after": String(Math.ceil(retryMs / 1000)) }),
     ...(code === "usage_limit" && { "x-should-retry": "false" }),
   };
 }

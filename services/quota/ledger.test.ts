@@ -4,10 +4,12 @@ import type { Model } from "../../cells/turn/model.ts";
 import { legal, members } from "../../test/support/cell.ts";
 import {
   ask,
+  catalogOf,
   finish,
   localEntry,
   memoryCell,
   requestOf,
+  scriptedModel,
   text,
   turnOf,
   vendorEntry,
@@ -91,6 +93,26 @@ describe("a token budget", () => {
     ]).toEqual(codes);
   });
 
+  it("does not tell a request that can never fit to wait", async () => {
+    const { events } = await ask(cellWith({ budget: { tokensPerMinute: 50 } }).cell, capped);
+    expect(events).toMatchObject([
+      { notice: { code: "usage_limit", message: expect.stringContaining("alone needs more") } },
+    ]);
+  });
+
+  it("charges a hang-up for the whole answer that a vendor was writing", async () => {
+    const { cell, journal } = cellWith({ budget: { tokensPerDay: 1000 } });
+    const controller = new AbortController();
+    cell.catalog = catalogOf([
+      vendorEntry(
+        "frontier",
+        scriptedModel(["hang"], () => controller.abort()),
+      ),
+    ]);
+    await ask(cell, capped, "auto", { signal: controller.signal, streamed: false });
+    expect(journal.receipts).toMatchObject([{ outcome: "aborted", usage: { outputTokens: 60 } }]);
+  });
+
   it("remembers what the store had counted", async () => {
     const { cell, clock } = cellWith({ budget: { tokensPerDay: 1000, tokensPerMonth: 2000 } });
     const row = { organization: "acme", workspace: "legal", user: "ben", key: "k", costMicros: 0 };
@@ -115,7 +137,7 @@ it.each(["costPerDay", "costPerMonth"])("%s stops the vendor and leaves the loca
 
 it("limits requests before their bodies are read", () => {
   const { cell, clock } = cellWith({ budget: { requestsPerMinute: 1 } });
-  const [first, second] = [turnOf(cell), turnOf(cell)];
+  const [first, second] = [turnOf(cell), turnOf(cell, { declaredLabel: "wrong" })];
   admit(first);
   expect(() => admit(second)).toThrow("1 requests a minute");
   expect(second.headroom).toEqual({ requests: { limit: 1, remaining: 0, resetMs: 60_000 }, retryMs: 60_000 });

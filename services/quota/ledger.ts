@@ -49,6 +49,7 @@ export class Ledger implements Quota {
       const fits = affordable(limit, demand, nowMs);
       if (fits === "never") {
         noteHeadroom(turn, limits, nowMs);
+        if (limit.meter.spent(limit.window, nowMs)[limit.measure] === 0) throw neverFits(limit);
         throw refusal(turn, limit, "and too little of it is left for this request", nowMs);
       }
       if (fits === "later") busy = limit;
@@ -173,4 +174,9 @@ function refusal(turn: Turn, limit: Limit, state: string, nowMs: number): Fault 
   const recovery = `Send less, or a lower max_tokens; or wait for the next ${limit.window}.`;
   const more = limit.measure === "requests" ? {} : { recovery };
   return new Fault(notice(brief ? "rate_limited" : "usage_limit", `${describeLimit(limit)}, ${state}.`, more));
+}
+
+function neverFits(limit: Limit): Fault {
+  const recovery = "Send less, or a lower max_tokens, or ask an operator to raise the limit.";
+  return new Fault(notice("usage_limit", `${describeLimit(limit)}, and this request alone needs more.`, { recovery }));
 }
