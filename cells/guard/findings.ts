@@ -25,7 +25,7 @@ export type Findings = { readings: Reading[]; spans: Span[][] };
 const rememberedFromChars = 128;
 
 /** A scan holds up every other turn. These are beyond a context of a million tokens. */
-const limits = { characters: 5_000_000, "JSON values": 250_000, "personal values": 50_000 };
+const limits = { characters: 5_000_000, digits: 1_000_000, "JSON values": 250_000, "personal values": 50_000 };
 
 function requireWithin(what: keyof typeof limits, counts: number[]): void {
   if (counts.reduce((sum, count) => sum + count, 0) <= limits[what]) return;
@@ -38,6 +38,12 @@ export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope:
     "characters",
     fields.map(({ text }) => text.length),
   );
+  // Numbers cost a detector far more than words.
+  if (fields.reduce((sum, { text }) => sum + text.length, 0) > limits.digits)
+    requireWithin(
+      "digits",
+      fields.map(({ text }) => digitsIn(text)),
+    );
   const json = fields.filter(({ text, form }) => form === "json" && startsAsJson(text));
   requireWithin(
     "JSON values",
@@ -62,4 +68,8 @@ export function findIn(fields: Field[], find: Finder, memory: ScanMemory, scope:
     spans.map(({ length }) => length),
   );
   return { readings, spans };
+}
+
+function digitsIn(text: string): number {
+  return text.length - text.replace(/\p{Nd}+/gu, "").length;
 }

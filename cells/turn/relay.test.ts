@@ -215,7 +215,7 @@ describe("redaction", () => {
     expect(sent[0]?.messages[0]?.parts).toEqual([{ type: "text", text: "Is <TERM_1> the same as <TERM_2>?" }]);
   });
 
-  it.each(["word ".repeat(1_000_001), `${email} `.repeat(50_001)])(
+  it.each(["word ".repeat(1_000_001), "1234 ".repeat(250_001), `${email} `.repeat(50_001)])(
     "refuses more than it can check (%#)",
     async (prompt) => {
       const { cell, sent } = relayCell();

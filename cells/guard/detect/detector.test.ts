@@ -168,3 +168,15 @@ it.each(["1", "1 ", "a@", "a.", "\\", "a-", "eyJ1", "é", "://a:", `${pem("BEGIN
     expect(detect(unit.repeat(200_000 / unit.length))).toEqual([]);
   },
 );
+
+it.each([
+  ["password=Tr0ub%20ad0r&3x", "ad0r"],
+  ["postgres://app:s3cr%2Ft%20x@db.internal/app", "s3cr"],
+  ["DB_PASSWORD='Xk9\\nQw7Zp'", "Qw7Zp"],
+  ["\u001b[1m4111 1111 1111 1111\u001b[0m", "4111"],
+])("hides all of a value that holds or follows an escape: %j", (text, part) => {
+  const at = text.indexOf(part);
+  expect(
+    createDetector({ names: () => [] })(text).some(({ start, end }) => start <= at && at + part.length <= end),
+  ).toBe(true);
+});

@@ -12,7 +12,7 @@ export type Folded = {
 };
 
 // Only these are looked at closely. The search for wide ones costs nothing in text that V8 holds as Latin-1.
-const narrowSuspects = ["%", "\\", "\xa0", "\xad"];
+const narrowSuspects = ["%", "\\", "\xa0", "\xad", "\x1b"];
 const wideSuspect = /[\u0300-\uffff](?<![\u0370-\u061b\u3165-\ua61f\uac00-\ud7ff])/g;
 const disguised =
   /[\p{Default_Ignorable_Code_Point}\p{Zs}\p{Zl}\p{Zp}\p{Pd}\p{Nd}\u2212\u2024\ufe50-\ufe6b\uff01-\uff5e]/uy;
@@ -22,6 +22,7 @@ const accents = /[\u0300-\u034e]{1,8}/y;
 const backslashes = /\\+(?:u[dD][89abAB][\da-fA-F]{2}\\{1,8}u[dD][c-fC-F][\da-fA-F]{2}|u[\da-fA-F]{4}|[nrtbf"/])?/y;
 const percent =
   /%(?:25)?(?:0[9ad]|2[\da-f]|3[a-f]|40|5[b-f]|7[b-e])|%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}/iy;
+const colour = /.\[[\d;]{0,20}m/y;
 const shortEscapes: Record<string, string> = { n: "\n", r: "\r", t: "\t", b: " ", f: " " };
 
 /** Bounded by the few thousand characters that `disguised` matches. */
@@ -80,6 +81,10 @@ type Change = { start: number; end: number; plain: string };
 
 function changeAt(text: string, at: number, copied: number): Change | undefined {
   const code = text.charCodeAt(at);
+  if (code === 0x1b) {
+    const end = endOfMatch(colour, text, at);
+    return end > at ? { start: at, end, plain: "" } : undefined;
+  }
   const pattern =
     code === 0x5c ? backslashes : code === 0x25 ? percent : code >= 0x300 && code < 0x34f ? accents : disguised;
   pattern.lastIndex = at;
