@@ -20,7 +20,14 @@ const jobs: Record<string, string> = {
   es: "Gerente,Abogada,Ingeniero,Jefe de Servicio,Enfermera",
 };
 const companyForms = "Inc.,Ltd,LLC,GmbH,AG,Group,S.A.,Bank,Systems,& Co,Holdings,Motors,Sp. z o.o.,B.V.".split(",");
-const particles = "van,von,de,van der,de la,del,di,da,De,Van,Le,Al,El,bin,dos".split(",");
+const particles = "van,von,von,de,de,van der,de la,del,di,da,De,Van,Le,Al,El,bin,dos".split(",");
+
+/** Roughly the genitive, dative or instrumental. */
+function declined(name: string, grammaticalCase: number): string {
+  if (/(sk|ck)a$/.test(name)) return name.slice(0, -1) + ["iej", "iej", "ą"][grammaticalCase];
+  if (name.endsWith("a")) return name.slice(0, -1) + ["y", "ie", "ą"][grammaticalCase];
+  return name + (name.endsWith("i") ? ["ego", "emu", "m"] : ["a", "owi", "em"])[grammaticalCase];
+}
 
 /** Writes labelled text from templates: `(a|b)` is a choice, and `{X}` a slot that `fill` explains. */
 export class Generator {
@@ -42,6 +49,7 @@ export class Generator {
       const weight = [0, 1, 12, 100][frequency];
       const isNameLike = meaningOf(traits) > 0 ? meaningOf(traits) >= 5 : usageOf(traits) >= 4;
       const isUnlike = usageOf(traits) <= 3 && meaningOf(traits) <= 3 && givenOf(traits) === 0;
+      if (language === "de" && familyOf(traits) > 1 && usageOf(traits) <= 3) add("surname noun", word, weight);
       if (lowerCaseOf(traits) === 3) add(`small ${language}`, word.toLowerCase(), weight);
       else if (placeOf(traits) && !isNameLike) add("place", word, weight);
       else if (isNameLike && lowerCaseOf(traits) < 2)
@@ -59,7 +67,7 @@ export class Generator {
   /** From one file of templates, named for its language. */
   example(file: string): Example {
     const { random } = this;
-    const language = file === "forms" ? random.pick(["en", "de", "es", "pl", "fr", "it"]) : file;
+    const language = file === "forms" ? random.pick(["en", "de", "es", "pl", "fr", "it"]) : file.replace("chat", "en");
     const escaped: Record<string, string> = { n: "\n", t: "\t", "|": "\u0001" };
     const template = random.pick(this.templates.get(file) ?? []).replace(/\\(.)/g, (_, mark) => escaped[mark] ?? mark);
     const chosen = template.replace(/\(([^()]*)\)/g, (_, choices: string) => random.pick(choices.split("|")));
@@ -105,7 +113,7 @@ export class Generator {
     const parts = [random.chance(0.05) ? `${this.initial()}.` : this.given(locale)];
     if (random.chance(0.1)) parts.push(this.given(locale));
     else if (random.chance(0.12)) parts.push(this.initial() + random.pick([".", ".", ""]));
-    if (random.chance(0.06)) parts.push(random.pick(particles));
+    if (random.chance(0.08)) parts.push(random.pick(particles));
     // Any word can be a surname, and after a given name it should be taken for one.
     parts.push(random.chance(0.05) ? this.from(random.pick(["brand", "place"])) : this.family(locale));
     if (random.chance(["es", "pt"].includes(locale.language) ? 0.6 : 0.03)) parts.push(this.family(locale));
@@ -135,18 +143,39 @@ export class Generator {
         this.fill(random.pick(language === "de" ? ["N", "N", "F", "F", "G"] : ["N", "N", "F", "G", "G"]), language),
       N: () => person(this.fullName(locale)),
       G: () => person(this.given(locale)),
-      F: () => person(this.family(locale)),
+      F: () =>
+        person(
+          (random.chance(0.04) ? `${random.pick(["De", "Van", "Von", "Le", "Di", "Al"])} ` : "") + this.family(locale),
+        ),
       // Surname in capitals, surname first, initials, and the German genitive.
       U: () => person(random.shuffled([this.given(locale), this.family(locale).toUpperCase()]).join(" ")),
       R: () => person(this.family(locale) + random.pick([", ", " "]) + this.given(locale)),
       I: () => person(`${this.initial()} . ${random.chance(0.3) ? `${this.initial()} . ` : ""}${this.family(locale)}`),
       S: () => person(`${this.name(language, random.chance(0.3))}s`),
+      // Initials alone, as courts write them, and a name in one of the Polish cases.
+      A: () =>
+        person(random.chance(0.5) ? this.initial() : `${this.initial()}${random.pick([".", " . "])}${this.initial()}`),
+      K: () =>
+        person(
+          this.fullName(locale)
+            .split(" ")
+            .map((part) => declined(part, number(3) - 1))
+            .join(" "),
+        ),
       S0: () => plain(`${this.from("place")}s`),
-      // A surname that names a thing.
+      // A German noun that is a surname too, and a surname that names a thing.
+      Y: () => plain(this.from("surname noun")),
       X: () => plain(this.family(locale)),
       L: () => plain(locale.places.length > 0 && random.chance(0.4) ? random.pick(locale.places) : this.from("place")),
       O: () => plain(this.organisation(locale)),
-      B: () => plain(this.from("brand")),
+      B: () =>
+        plain(
+          random.chance(0.15)
+            ? this.from(random.pick(["brand", "family"]))
+                .slice(0, 2 + number(3))
+                .toUpperCase()
+            : this.from("brand"),
+        ),
       W: () => plain(this.capitalisedWord(language)),
       w: () => plain(this.from(`small ${language}`)),
       // A German compound.

@@ -3,14 +3,15 @@ import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 
 export type Locale = { language: string; given: string[]; family: string[]; places: string[] };
-export type NameLists = { locales: Locale[]; censusFamily: string[] };
+export type NameLists = { locales: Locale[]; censusFamily: string[]; commonWords: [language: string, word: string][] };
 
 type FakerLocale = { person?: Record<string, unknown>; location?: Record<string, unknown> };
 
-const isLatinName = (name: string): boolean => /^\p{Lu}[\p{Script=Latin}' -]+$/u.test(name);
+const isName = (name: string): boolean =>
+  /^\p{Lu}[\p{Script=Latin}\p{Script=Cyrillic}\p{Script=Greek}' -]+$/u.test(name);
 
 function strings(value: unknown): string[] {
-  if (typeof value === "string") return isLatinName(value) ? [value] : [];
+  if (typeof value === "string") return isName(value) ? [value] : [];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(strings) : [];
 }
 
@@ -58,5 +59,10 @@ export function readNameLists(sources: string): NameLists {
     family: censusFamily.slice(0, 12_000),
     places: [],
   };
-  return { locales: [...readFakerJs(sources), ...readFakerPy(join(sources, "faker")), american], censusFamily };
+  const commonWords = ["pl_PL", "fr_FR", "it_IT", "nl_NL", "cs_CZ", "da_DK"].flatMap((code) => {
+    const file = readFileSync(join(sources, "faker", "providers", "lorem", code, "__init__.py"), "utf8");
+    return (file.match(/(?<=")\p{Ll}{2,}(?=",)/gu) ?? []).map((word): [string, string] => [code.slice(0, 2), word]);
+  });
+  const locales = [...readFakerJs(sources), ...readFakerPy(join(sources, "faker")), american];
+  return { locales, censusFamily, commonWords };
 }

@@ -4,14 +4,14 @@ import { Role } from "../../cells/guard/names/lexicon.ts";
 const lists: Record<keyof typeof Role, string> = {
   title: `mr mrs ms miss mx dr prof professor sir dame herr herrn frau fräulein mme mmes mlle mm monsieur madame
     mademoiselle maître sr sra srta señor señora doña dra dña doctor doctora docteur doktor signor signora sig dott
-    dottor dottoressa avv pani pana panu panem mgr inż dhr mevr mevrouw meneer senhor senhora rev`,
+    dottor dottoressa avv pani pana panu panem mgr inż dhr mevr mevrouw meneer senhor senhora rev capt`,
   particle: "van von de del della di da dos du la le ten ter der den bin ibn al el zu",
   nameLabel: `name names named surname firstname lastname fullname forename vorname nachname familienname geburtsname
     nom prénom prénoms nombre apellido apellidos nome cognome sobrenome apelido naam voornaam achternaam imię imiona
     nazwisko nazwiskiem jméno příjmení meno priezvisko namn förnamn efternamn navn fornavn etternavn efternavn nimi
     etunimi sukunimi név nume prenume heiße heißt llamo llama appelle chiamo chiama nazywam heet chamo signed signature
     unterschrift podpis attn cc`,
-  occupation: `president senator governor minister chancellor mayor judge justice king queen prince princess pope bishop
+  occupation: `president senator governor minister chancellor mayor judge justice king queen prince princess pope bishop lord lady duke
     captain colonel sergeant officer coach manager director ceo chairman secretary spokesman spokeswoman author writer
     actor actress singer nurse lawyer attorney patient customer client applicant employee tenant owner colleague
     assignee recipient sender passenger guest holder beneficiary witness präsident präsidentin kanzler kanzlerin
@@ -60,3 +60,10 @@ const lists: Record<keyof typeof Role, string> = {
 export const roleWords: [word: string, role: number][] = Object.entries(lists).flatMap(([name, list]) =>
   list.split(/\s+/).map((word): [string, number] => [word, Role[name as keyof typeof Role]]),
 );
+
+/** Software that is newer than the word counts, or that they take for a person. */
+export const productWords =
+  `anthropic openai deepseek ollama mistral gemini azure llama qwen copilot cloister kubernetes docker redis kafka
+  django jira grafana prometheus terraform ansible postgres nginx python java kotlin angular vue svelte deno
+  vite vitest fastify zod pino kysely presidio okta figma trello asana zendesk shopify stripe tableau helm sentry
+  hadoop numpy pandas keras linux ubuntu debian fedora apache maven gradle siri json yaml wal loopback`.split(/\s+/);

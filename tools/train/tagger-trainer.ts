@@ -1,14 +1,14 @@
-import { endOfRun, MAX_RUN } from "../../cells/guard/names/candidates.ts";
-import { LINK_FEATURES, linkFeatures, WORD_FEATURES, wordFeatures } from "../../cells/guard/names/features.ts";
+import { endOfRun, MAX_RUN, nextOpening } from "../../cells/guard/names/candidates.ts";
+import { LINK_FEATURES, linkFeatures, slotOf, WORD_FEATURES, wordFeatures } from "../../cells/guard/names/features.ts";
 import { frequencyOf, Role, roleOf } from "../../cells/guard/names/lexicon.ts";
-import { type NameModel, TAGGER_SCALE, TAGGER_WEIGHTS } from "../../cells/guard/names/model.ts";
+import { TAGGER_SCALE, TAGGER_WEIGHTS, type Tables } from "../../cells/guard/names/model.ts";
 import { gradeSpelling } from "../../cells/guard/names/spelling.ts";
 import { FIRST, hasCapital, Words } from "../../cells/guard/names/words.ts";
 import type { Example } from "./example.ts";
 import type { Random } from "./random.ts";
 import { quantise } from "./spelling-trainer.ts";
 
-const RATE = 0.09;
+const RATE = 0.05;
 /** The share of less common words whose list entry is hidden. */
 const FORGETTING = 0.1;
 /** The share of features left out of each step. */
@@ -25,10 +25,10 @@ export class TaggerTrainer {
   private readonly words = new Words();
   private readonly wordSlots = rows(WORD_FEATURES);
   private readonly linkSlots = rows(LINK_FEATURES);
-  private readonly tables: Pick<NameModel, "lexicon" | "spelling">;
+  private readonly tables: Tables;
   private readonly random: Random;
 
-  constructor(tables: Pick<NameModel, "lexicon" | "spelling">, random: Random) {
+  constructor(tables: Tables, random: Random) {
     this.tables = tables;
     this.random = random;
   }
@@ -41,14 +41,14 @@ export class TaggerTrainer {
     this.forgetSome();
     const labelOf = (word: number): number =>
       Number(inName[words.start(word)] === "1" && roleOf(words.traits(word)) !== Role.title);
-    for (let from = FIRST; from < words.limit; ) {
+    for (let from = nextOpening(words, FIRST); from < words.limit; ) {
       const to = endOfRun(words, from);
       if (to > from)
         this.learnRun(
           from,
           Array.from({ length: to - from }, (_, place) => labelOf(from + place)),
         );
-      from = Math.max(to, from + 1);
+      from = nextOpening(words, Math.max(to, from + 1));
     }
   }
 
@@ -66,12 +66,13 @@ export class TaggerTrainer {
     }
   }
 
-  /** Sums the weights, and marks the dropped features so that the update passes over them too. */
-  private score(slots: Int32Array): number {
+  /** Turns the values of features into their slots, or -1 for those dropped, and sums their weights. */
+  private score(slots: Int32Array, first: number): number {
     let sum = 0;
     for (let at = 0; at < slots.length; at++) {
-      if (this.random.chance(DROPOUT)) slots[at] = -1;
-      else sum += this.weights[slots[at] ?? 0] ?? 0;
+      const slot = this.random.chance(DROPOUT) ? -1 : slotOf(first + at, slots[at] ?? 0);
+      slots[at] = slot;
+      if (slot >= 0) sum += this.weights[slot] ?? 0;
     }
     return sum / (1 - DROPOUT);
   }
@@ -97,8 +98,8 @@ export class TaggerTrainer {
       ];
       wordFeatures(this.words, from + place, wordSlots);
       linkFeatures(this.words, from + place, linkSlots);
-      const own = this.score(wordSlots);
-      const link = place > 0 ? this.score(linkSlots) : 0;
+      const own = this.score(wordSlots, 0);
+      const link = place > 0 ? this.score(linkSlots, WORD_FEATURES) : 0;
       const linked = inside + link + own;
       [outside, inside] = [logAdd(outside, inside), logAdd(outside + own, linked)];
       return { own, link, linked, inside };

@@ -5,7 +5,7 @@ import { gradeOf, gradeSpelling } from "../../cells/guard/names/spelling.ts";
 import { capitalise, type Locale, type NameLists } from "./name-lists.ts";
 import { Random } from "./random.ts";
 import { trainSpelling } from "./spelling-trainer.ts";
-import { type Counted, readCounts } from "./word-counts.ts";
+import { type Counted, readCounts, readPieces, readPolishNouns } from "./word-counts.ts";
 import { probe, readVectors } from "./word-vectors.ts";
 
 /** Words, the most useful first, with their packed traits and the language that uses them most. */
@@ -25,7 +25,7 @@ class Evidence {
   family = 0;
   place = 0;
   isRareSurname = false;
-  hasSmallVector = false;
+  isSmallPiece = false;
   meaning: number | undefined;
   word: string;
 
@@ -40,7 +40,7 @@ class Evidence {
   get lowerCase(): number {
     const share = this.small / (this.small + this.capitalised || 1);
     const grade = share > 0.75 ? 3 : share > 0.4 ? 2 : share > 0.03 ? 1 : 0;
-    return this.hasSmallVector && this.peak < 2e-6 ? Math.max(grade, 2) : grade;
+    return this.isSmallPiece && this.peak < 2e-6 ? Math.max(grade, 2) : grade;
   }
 
   get usage(): number | undefined {
@@ -88,7 +88,7 @@ function countUsage(of: Ledger, counted: Counted[], language: string): void {
 
 function addMeanings(of: Ledger, folder: string, random: Random): void {
   const vectors = readVectors(folder);
-  for (const word of vectors.vocabulary) if (/^\p{Ll}{3,}$/u.test(word)) of(word).hasSmallVector = true;
+  for (const word of vectors.vocabulary) if (/^\p{Ll}{3,}$/u.test(word)) of(word).isSmallPiece = true;
   const isName = (word: string): boolean | undefined => {
     const { isListed, isRareSurname, lowerCase, place, usage = 0 } = of(word);
     if (isListed && lowerCase < 2 && place === 0 && usage > -0.5) return true;
@@ -103,9 +103,12 @@ function addMeanings(of: Ledger, folder: string, random: Random): void {
 
 function traitsOf(evidence: Evidence, spelling: Int8Array): number {
   const { word, usage, meaning, given, family, peak } = evidence;
-  const fallback = evidence.lowerCase === 3 ? 1 : gradeSpelling(spelling, word, 0, word.length);
+  const fallback =
+    evidence.lowerCase === 3 || (evidence.isSmallPiece && !evidence.isListed)
+      ? 1
+      : gradeSpelling(spelling, word, 0, word.length);
   return packTraits({
-    usage: usage === undefined ? fallback : gradeOf(usage * 1.3),
+    usage: usage === undefined ? fallback : gradeOf(usage * 1.8 + 0.4),
     meaning: meaning === undefined ? 0 : gradeOf(meaning),
     given: given > 3 ? 3 : Math.min(given, 2),
     family: family > 1 ? 3 : family > 0 ? 2 : Number(evidence.isRareSurname),
@@ -116,7 +119,7 @@ function traitsOf(evidence: Evidence, spelling: Int8Array): number {
   });
 }
 
-export function buildVocabulary(sources: string, { locales, censusFamily }: NameLists): Vocabulary {
+export function buildVocabulary(sources: string, { locales, censusFamily, commonWords }: NameLists): Vocabulary {
   const random = new Random(1);
   const ledger = new Map<number, Evidence>();
   const of: Ledger = (word) => {
@@ -128,6 +131,15 @@ export function buildVocabulary(sources: string, { locales, censusFamily }: Name
   for (const list of ["given", "family", "places"] as const) countLists(of, locales, list);
   for (const word of censusFamily) of(word).isRareSurname = true;
   for (const language of ["en", "de", "es"]) countUsage(of, readCounts(join(sources, "spacy"), language), language);
+  // These languages have no counts, so a word on their short lists is given a plausible one.
+  for (const [language, word] of commonWords) {
+    const evidence = of(word);
+    if (evidence.peak > 1e-6 || evidence.given > 1) continue;
+    Object.assign(evidence, { small: 1e-5, peak: 1e-5, language, word });
+  }
+  for (const word of readPieces(join(sources, "xlmr", "tokenizer.json"))) {
+    if (!of(word).isListed && of(word).clustered === 0) of(word).isSmallPiece = true;
+  }
   addMeanings(of, join(sources, "mbert"), random);
 
   const all = [...ledger.values()];
@@ -135,14 +147,15 @@ export function buildVocabulary(sources: string, { locales, censusFamily }: Name
   const isOther = (e: Evidence): boolean =>
     !e.isListed &&
     !e.isRareSurname &&
-    (e.hasSmallVector || (e.peak > 3e-8 && (e.lowerCase === 3 || (e.usage ?? 0) < -2)));
+    (e.isSmallPiece || (e.peak > 3e-8 && (e.lowerCase === 3 || (e.usage ?? 0) < -2)));
   const spellings = (test: (e: Evidence) => boolean): string[] => all.filter(test).map(({ word }) => word);
   const names = [...spellings(isName), ...spellings((e) => isName(e) && e.isListed)];
-  const spelling = trainSpelling(names, spellings(isOther), random);
+  const polish = readPolishNouns(join(sources, "spacy"));
+  const spelling = trainSpelling(names, [...spellings(isOther), ...polish], random);
 
   const worth = (e: Evidence): number =>
     e.peak * (e.clustered > 0 ? 3 : 1) +
-    (e.isListed || e.place || e.hasSmallVector || e.meaning !== undefined ? 1e-6 : e.isRareSurname ? 2e-7 : 0);
+    (e.isListed || e.place || e.isSmallPiece || e.meaning !== undefined ? 1e-6 : e.isRareSurname ? 2e-7 : 0);
   const kept = all.sort((a, b) => worth(b) - worth(a)).slice(0, MAX_WORDS);
   return { words: kept.map((e) => [capitalise(e.word), traitsOf(e, spelling), e.language]), spelling: [...spelling] };
 }

@@ -25,3 +25,19 @@ export function readCounts(folder: string, language: string): Counted[] {
   }
   return counted;
 }
+
+/** The whole lower-case words among a SentencePiece tokeniser's pieces: the commonest of a hundred languages. */
+export function readPieces(file: string): string[] {
+  const pieces: [string, number][] = JSON.parse(readFileSync(file, "utf8")).model.vocab;
+  return pieces.filter(([piece]) => /^▁\p{Ll}{5,}$/u.test(piece) && piece < "▁\u0530").map(([piece]) => piece.slice(1));
+}
+
+/** Polish nouns that are no names, in their base forms and some others. */
+export function readPolishNouns(folder: string): string[] {
+  const table = gunzipSync(readFileSync(join(folder, "pl_lemma_lookup_noun.json.gz"))).toString("utf8");
+  const nouns = new Set<string>();
+  for (const [index, [form, base]] of Object.entries<string>(JSON.parse(table)).entries()) {
+    if (base.length <= 11 && /^\p{Ll}+$/u.test(base)) nouns.add(index % 40 === 0 ? form : base);
+  }
+  return [...nouns];
+}

@@ -20,7 +20,7 @@ export function readVectors(folder: string): Vectors {
   const rowBytes = shape[1] * 4;
   const capitalised = new Map<string, Float32Array>();
   for (const [row, word] of vocabulary.entries()) {
-    if (!/^\p{Lu}\p{Ll}{2,}$/u.test(word) || !/^\p{Script=Latin}+$/u.test(word)) continue;
+    if (!/^\p{Lu}\p{Ll}{2,}$/u.test(word) || word >= "\u0530") continue;
     const vector = new Float32Array(read(8 + headerBytes + offsets[0] + row * rowBytes, rowBytes));
     const length = Math.sqrt(dot(vector, vector));
     for (let at = 0; at < vector.length; at++) vector[at] = (vector[at] ?? 0) / length;

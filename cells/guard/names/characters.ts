@@ -62,13 +62,12 @@ for (let code = 0; code < 0x2070; code++) {
   if (code < 0x530 || code >= 0x1e00) characters[code] = describe(String.fromCharCode(code));
 }
 
-export const HASH_SEED = 0x811c9dc5 | 0;
 export const HASH_PRIME = 0x01000193;
 
 /** The hash that the tokeniser gives this word, whatever its case and accents. */
-export function hashWord(word: string): number {
-  let hash = HASH_SEED;
-  for (let at = 0; at < word.length; at++) {
+export function hashWord(word: string, start = 0, end = word.length): number {
+  let hash = 0;
+  for (let at = start; at < end; at++) {
     const character = characters[word.charCodeAt(at)] ?? 0;
     if (character !== ACCENT) hash = Math.imul(hash ^ (character & 0xffff), HASH_PRIME);
   }

@@ -1,32 +1,40 @@
 import { BROKEN, SPACED } from "./gap.ts";
-import { frequencyOf, givenOf, lowerCaseOf, roleOf, usageOf } from "./lexicon.ts";
 import { TAGGER_BITS } from "./model.ts";
-import { hasCapital, SMALL, type Words } from "./words.ts";
+import { SMALL, type Words } from "./words.ts";
 
-export const WORD_FEATURES = 20;
-export const LINK_FEATURES = 5;
+export const WORD_FEATURES = 18;
+export const LINK_FEATURES = 6;
 
-function slot(feature: number, first: number, second: number): number {
-  const mixed = Math.imul(first + Math.imul(feature, 0x3c6ef372), 0x85ebca6b);
-  return Math.imul((mixed ^ (mixed >>> 15)) + second, 0x9e3779b1) >>> (32 - TAGGER_BITS);
+// Parts of a word's traits, as `packTraits` lays them out. Masks keep this file free of calls, which V8 would not inline.
+const USAGE = 7;
+const MEANING = 7 << 3;
+const GIVEN = 3 << 6;
+const FAMILY = 3 << 8;
+const LOWER_CASE = 3 << 10;
+const FREQUENCY = 3 << 12;
+const PLACE = 1 << 14;
+const ROLE = 15 << 15;
+const COMMON = (2 << 12) | ROLE;
+const SLOT_SHIFT = 32 - TAGGER_BITS;
+const MIX = 0x2c1b3c6d;
+
+/** Where the weight of a feature's value lies. */
+export function slotOf(feature: number, value: number): number {
+  return Math.imul((value ^ (value >>> 15)) + Math.imul(feature, 0x3c6ef372), 0x9e3779b1) >>> SLOT_SHIFT;
 }
 
-/** A word in ten bits: its shape, with its role or else a summary of its traits. */
-function sketch(words: Words, word: number): number {
-  const traits = words.traits(word);
-  const role = roleOf(traits);
-  const summary = usageOf(traits) | (givenOf(traits) > 1 ? 8 : 0) | (lowerCaseOf(traits) > 1 ? 16 : 0);
-  return words.shape(word) | ((role > 0 ? 64 + role : summary) << 3);
+/** A word's role, or else a summary of its traits, in six bits. */
+function sketch(traits: number): number {
+  return traits & ROLE ? 32 + (traits >> 15) : (traits & USAGE) | ((traits >> 4) & 8) | ((traits >> 7) & 16);
 }
 
 /** Rare words go unnamed, so that the weights hold contexts and cannot hold the people of the training text. */
 function identity(words: Words, word: number): number {
-  const traits = words.traits(word);
-  return frequencyOf(traits) >= 2 || roleOf(traits) > 0 ? words.hash(word) : words.shape(word);
+  return words.traits(word) & COMMON ? words.hash(word) : words.shape(word);
 }
 
-/** Writes the slots of the weights that say whether this word belongs to a name. */
-export function wordFeatures(words: Words, word: number, slots: Int32Array): void {
+/** Writes the values of the features that say whether this word belongs to a name. */
+export function wordFeatures(words: Words, word: number, values: Int32Array): void {
   const shape = words.shape(word);
   const traits = words.traits(word);
   const traitsBefore = words.traits(word - 1);
@@ -35,46 +43,45 @@ export function wordFeatures(words: Words, word: number, slots: Int32Array): voi
   const gapAfter = words.gap(word + 1);
   const shapeBefore = words.shape(word - 1);
   const shapeAfter = words.shape(word + 1);
-  const before = identity(words, word - 1);
-  const after = identity(words, word + 1);
+  const before = Math.imul(traitsBefore & COMMON ? words.hash(word - 1) : shapeBefore, MIX);
+  const after = Math.imul(traitsAfter & COMMON ? words.hash(word + 1) : shapeAfter, MIX);
   const twoBefore = gapBefore & BROKEN ? 0 : identity(words, word - 2);
+  const twoAfter = gapAfter & BROKEN ? 0 : identity(words, word + 2);
   const small = shape === SMALL ? 1 : 0;
-  const opening = gapBefore === SPACED ? 0 : 8;
-  const own = sketch(words, word);
-  const shapes = shape | (shapeBefore << 3) | (shapeAfter << 6);
-  const cased = (hasCapital(words.shape(word - 2)) ? 1 : 0) | (hasCapital(words.shape(word + 2)) ? 2 : 0);
+  const opens = gapBefore === SPACED ? 0 : 1;
+  const closes = gapAfter === SPACED ? 0 : 1;
 
-  slots[0] = slot(0, shape, Math.min(words.length(word), 14));
-  slots[1] = slot(1, small, traits & 0x403f);
-  slots[2] = slot(2, shape, traits & 0x0fc0);
-  slots[3] = slot(3, shape | opening, traits & 0x3c07);
-  slots[4] = slot(4, small, traits & 0x73c0);
-  slots[5] = slot(5, shape, roleOf(traits));
-  slots[6] = slot(6, identity(words, word), small);
-  slots[7] = slot(7, before, (gapBefore << 1) | small);
-  slots[8] = slot(8, after, (gapAfter << 1) | small);
-  slots[9] = slot(9, twoBefore, small);
-  slots[10] = slot(10, twoBefore, before);
-  slots[11] = slot(11, gapAfter & BROKEN ? 0 : identity(words, word + 2), roleOf(traitsAfter));
-  slots[12] = slot(12, sketch(words, word - 1), (gapBefore << 3) | shape);
-  slots[13] = slot(13, sketch(words, word + 1), (gapAfter << 3) | shape);
-  slots[14] = slot(14, gapBefore, (gapAfter << 3) | shape);
-  slots[15] = slot(15, shapes | (cased << 9), opening | (gapAfter === SPACED ? 0 : 1));
-  slots[16] = slot(16, roleOf(traitsBefore) | (roleOf(words.traits(word - 2)) << 4), (gapBefore << 1) | small);
-  slots[17] = slot(17, own, roleOf(traitsBefore) | (opening << 1));
-  slots[18] = slot(18, gapAfter === SPACED ? (traitsAfter & 0x4338) + 1 : 0, shapeAfter | (small << 3));
-  slots[19] = slot(19, gapBefore === SPACED ? (traitsBefore & 0x40f8) + 1 : 0, shapeBefore | (small << 3));
+  values[0] = ((traits & (USAGE | MEANING | PLACE | ROLE)) << 1) | small;
+  values[1] = ((traits & (GIVEN | FAMILY | LOWER_CASE)) << 3) | shape;
+  values[2] = ((traits & (USAGE | LOWER_CASE | FREQUENCY)) << 4) | (opens << 3) | shape;
+  values[3] = ((traits & (GIVEN | FAMILY | FREQUENCY | PLACE)) << 1) | small;
+  values[4] = (traits & COMMON ? words.hash(word) : Math.min(words.length(word), 14) << 3) + shape;
+  values[5] = before + ((gapBefore << 1) | small);
+  values[6] = after + ((gapAfter << 1) | small);
+  values[7] = twoBefore + small * MIX;
+  values[8] = twoBefore + before;
+  values[9] = twoAfter + (traitsAfter & ROLE);
+  values[10] = (sketch(traitsBefore) << 20) | (gapBefore << 6) | (shapeBefore << 3) | shape;
+  values[11] = (sketch(traitsAfter) << 20) | (gapAfter << 6) | (shapeAfter << 3) | shape;
+  values[12] = (gapBefore << 17) | (gapAfter << 3) | shape;
+  values[13] = (opens << 10) | (closes << 9) | (shapeBefore << 6) | (shapeAfter << 3) | shape;
+  values[14] = (traitsBefore & ROLE) | ((words.traits(word - 2) & ROLE) << 4) | (gapBefore << 1) | small;
+  values[15] = (traitsBefore & ROLE) | (sketch(traits) << 4) | (opens << 3) | shape;
+  values[16] = closes ? small : ((traitsAfter & (MEANING | FAMILY | PLACE)) << 4) | (shapeAfter << 1) | small;
+  values[17] = opens ? small : ((traitsBefore & (MEANING | GIVEN | PLACE)) << 4) | (shapeBefore << 1) | small;
 }
 
-/** Writes the slots of the weights that say whether this word and the one before belong to the same name. */
-export function linkFeatures(words: Words, word: number, slots: Int32Array): void {
-  const gap = words.gap(word);
+/** Writes the values of the features, numbered after a word's, that say whether it continues the name before it. */
+export function linkFeatures(words: Words, word: number, values: Int32Array): void {
   const traits = words.traits(word);
   const traitsBefore = words.traits(word - 1);
-  const shapes = words.shape(word) | (words.shape(word - 1) << 3);
-  slots[0] = slot(32, gap, shapes);
-  slots[1] = slot(33, sketch(words, word - 1), sketch(words, word));
-  slots[2] = slot(34, shapes, givenOf(traitsBefore) | (traits & 0x3c00));
-  slots[3] = slot(35, shapes, (traitsBefore & 0x0cc0) | (traits & 0x0300));
-  slots[4] = slot(36, shapes, roleOf(traitsBefore) | (roleOf(traits) << 4));
+  const shapes = (words.shape(word) << 20) | (words.shape(word - 1) << 23);
+  values[0] = shapes | words.gap(word);
+  values[1] = shapes | (sketch(traitsBefore) << 6) | sketch(traits);
+  values[2] = shapes | (traitsBefore & GIVEN) | (traits & (LOWER_CASE | FREQUENCY));
+  values[3] = shapes | (traitsBefore & (GIVEN | LOWER_CASE)) | (traits & FAMILY);
+  values[4] = shapes | (traitsBefore >> 15) | (traits & ROLE);
+  // A German genitive ends a name, though a capitalised noun comes next.
+  const isAfterS = words.text.charCodeAt(words.end(word - 1) - 1) === 115;
+  values[5] = shapes | (traits & (USAGE | MEANING)) | (isAfterS ? 64 : 0) | ((traitsBefore & GIVEN) << 1);
 }

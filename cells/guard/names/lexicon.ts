@@ -54,13 +54,14 @@ const SLOT_BITS = 19;
 const CHECK_BITS = 32 - SLOT_BITS;
 const CHECK_MASK = (1 << CHECK_BITS) - 1;
 const MAX_PROBES = 12;
+const SLOT_MASK = (1 << SLOT_BITS) - 1;
 export const LEXICON_SLOTS = 1 << SLOT_BITS;
 
 /** The slot that holds the word or is free for it, or -1. A slot keeps traits above the low bits of the hash. */
 function slotOf(lexicon: Int32Array, hash: number): number {
   const home = Math.imul(hash, 0x9e3779b1) >>> CHECK_BITS;
   for (let probe = 0; probe < MAX_PROBES; probe++) {
-    const slot = (home + probe) & (LEXICON_SLOTS - 1);
+    const slot = (home + probe) & SLOT_MASK;
     const held = lexicon[slot] ?? 0;
     if (((held ^ hash) & CHECK_MASK) === 0 || held === 0) return slot;
   }
@@ -68,6 +69,8 @@ function slotOf(lexicon: Int32Array, hash: number): number {
 }
 
 export function lookUp(lexicon: Int32Array, hash: number): number {
+  const atHome = lexicon[Math.imul(hash, 0x9e3779b1) >>> CHECK_BITS] ?? 0;
+  if (((atHome ^ hash) & CHECK_MASK) === 0) return atHome >>> CHECK_BITS;
   const slot = slotOf(lexicon, hash);
   return slot < 0 ? 0 : (lexicon[slot] ?? 0) >>> CHECK_BITS;
 }

@@ -6,10 +6,12 @@ export const TAGGER_WEIGHTS = 1 << TAGGER_BITS;
 /** Stored weights are log-odds times this. */
 export const TAGGER_SCALE = 24;
 
-export type NameModel = { lexicon: Int32Array; spelling: Int8Array; tagger: Int8Array };
+/** What is known of words out of context. */
+export type Tables = { lexicon: Int32Array; spelling: Int8Array };
+export type NameModel = Tables & { tagger: Int8Array };
 
 // The file: magic, checksum of the rest, then the three tables, little-endian. New features need a new magic.
-const MAGIC = 0x314d4e43;
+const MAGIC = 0x334d4e43;
 const LEXICON_AT = 8;
 const SPELLING_AT = LEXICON_AT + 4 * LEXICON_SLOTS;
 const TAGGER_AT = SPELLING_AT + SPELLING_WEIGHTS;

@@ -1,24 +1,30 @@
 import type { Span } from "../kinds.ts";
-import { endOfRun, MAX_RUN } from "./candidates.ts";
-import { LINK_FEATURES, linkFeatures, WORD_FEATURES, wordFeatures } from "./features.ts";
+import { endOfRun, MAX_RUN, nextOpening } from "./candidates.ts";
+import { hashWord } from "./characters.ts";
+import { LINK_FEATURES, linkFeatures, slotOf, WORD_FEATURES, wordFeatures } from "./features.ts";
+import { SPACED } from "./gap.ts";
 import { isEverydayWord, Role, roleOf } from "./lexicon.ts";
 import { TAGGER_SCALE } from "./model.ts";
 import { FIRST, INITIAL, SMALL, type Words } from "./words.ts";
 
 /** Added to every word's log-odds: a name let through costs more than a word hidden in vain. */
-const LEANING = Math.round(0.3 * TAGGER_SCALE);
+const LEANING = Math.round(0.8 * TAGGER_SCALE);
 /** Added for a word that the text has already used in a full name. */
 const MENTIONED = 3 * TAGGER_SCALE;
+/** Roles whose words, such as "April" and "Cher", are seldom a whole name. */
+const NOT_ALONE = (1 << Role.calendar) | (1 << Role.greeting) | (1 << Role.title) | (1 << Role.landmark);
 const IMPOSSIBLE = -1_000_000;
 
-const slots = new Int32Array(WORD_FEATURES);
+const suffixes = "jr ii iii iv vi vii viii xiv xv xvi".split(" ").map((word) => hashWord(word));
+
+const values = new Int32Array(WORD_FEATURES);
 /** For each word of a run: bit 0 says whether the best path to "not a name" comes from a name, bit 1 to "a name". */
 const cameFromName = new Uint8Array(MAX_RUN);
 const mentions = new Int32Array(256);
 
-function sum(weights: Int8Array, count: number): number {
+function sum(weights: Int8Array, first: number, count: number): number {
   let total = 0;
-  for (let feature = 0; feature < count; feature++) total += weights[slots[feature] ?? 0] ?? 0;
+  for (let at = 0; at < count; at++) total += weights[slotOf(first + at, values[at] ?? 0)] ?? 0;
   return total;
 }
 
@@ -29,12 +35,12 @@ function tagRun(words: Words, from: number, to: number, weights: Int8Array): num
   for (let word = from; word < to; word++) {
     let linked = inside;
     if (word > from) {
-      linkFeatures(words, word, slots);
-      linked += sum(weights, LINK_FEATURES);
+      linkFeatures(words, word, values);
+      linked += sum(weights, WORD_FEATURES, LINK_FEATURES);
     }
-    wordFeatures(words, word, slots);
+    wordFeatures(words, word, values);
     const hash = words.hash(word);
-    const score = sum(weights, WORD_FEATURES) + LEANING + (mentions[hash & 255] === hash ? MENTIONED : 0);
+    const score = sum(weights, 0, WORD_FEATURES) + LEANING + (mentions[hash & 255] === hash ? MENTIONED : 0);
     cameFromName[word - from] = (inside > outside ? 1 : 0) | (linked > outside ? 2 : 0);
     const entered = Math.max(linked, outside) + score;
     outside = Math.max(inside, outside);
@@ -52,23 +58,23 @@ function tagRun(words: Words, from: number, to: number, weights: Int8Array): num
 function addName(words: Words, from: number, to: number, spans: Span[]): void {
   let last = to - 1;
   while (last >= from && words.shape(last) === SMALL && roleOf(words.traits(last)) === Role.particle) last--;
-  if (last < from) return;
+  if (last < from || words.start(from) < (spans.at(-1)?.end ?? 0)) return;
+  const isCued = roleOf(words.traits(from - 1)) === Role.title || roleOf(words.traits(from - 1)) === Role.nameLabel;
+  if (last === from && !isCued && (NOT_ALONE >> roleOf(words.traits(from))) & 1) return;
   for (let word = from; word <= last && last > from; word++) {
     const traits = words.traits(word);
     if (words.shape(word) === INITIAL || roleOf(traits) > 0 || isEverydayWord(traits)) continue;
     mentions[words.hash(word) & 255] = words.hash(word);
   }
+  if (words.shape(last + 1) !== SMALL && words.gap(last + 1) === SPACED && suffixes.includes(words.hash(last + 1)))
+    last++;
   spans.push({ start: words.start(from), end: words.end(last), type: "PERSON" });
 }
 
 export function findPeople(words: Words, weights: Int8Array): Span[] {
   const spans: Span[] = [];
-  for (let from = FIRST; from < words.limit; ) {
+  for (let from = nextOpening(words, FIRST); from < words.limit; ) {
     const to = endOfRun(words, from);
-    if (to === from) {
-      from++;
-      continue;
-    }
     const labels = tagRun(words, from, to, weights);
     for (let first = 0; labels >> first !== 0; first++) {
       let past = first;
@@ -76,7 +82,7 @@ export function findPeople(words: Words, weights: Int8Array): Span[] {
       if (past > first) addName(words, from + first, from + past, spans);
       first = past;
     }
-    from = to;
+    from = nextOpening(words, Math.max(to, from + 1));
   }
   if (spans.length > 0) mentions.fill(0);
   return spans;

@@ -1,4 +1,5 @@
 import { characters, hashWord } from "./characters.ts";
+import { frequencyOf } from "./lexicon.ts";
 import type { Words } from "./words.ts";
 
 /** Opens a street's name: "Calle Mayor 5". */
@@ -23,6 +24,8 @@ export const ENDS = 2048;
 export const RESIDES = 4096;
 /** A dot after it does not end the sentence. */
 export const ABBREVIATED = 8192;
+/** Makes "address" mean something else. */
+export const TECHNICAL = 16384;
 
 const lists: [number, string][] = [
   [
@@ -37,7 +40,7 @@ const lists: [number, string][] = [
     OPENS_AFTER_NUMBER,
     "rue avenue av boulevard bd blvd chemin impasse allee quai ruelle faubourg sentier chaussee rua",
   ],
-  [OPENS_AFTER_NUMBER | AMBIGUOUS, "place route cours passage square cite residence voie via calle"],
+  [OPENS_AFTER_NUMBER | AMBIGUOUS, "place route cours passage square cite residence voie calle"],
   [CLOSES, "street st road rd avenue ave boulevard blvd lane ln crescent terrace parkway pkwy highway hwy mews"],
   [
     CLOSES | AMBIGUOUS,
@@ -62,6 +65,7 @@ const lists: [number, string][] = [
      lok lokal m mieszkanie interno int piano scala andar esq dto bus km cp sn box cedex`,
   ],
   [UNIT | SURE_UNIT, "apt apartment suite ste appt apto"],
+  [TECHNICAL, "ip ipv4 ipv6 mac memory mail email web server wallet listen bind remote network contract"],
   [BOX, "postfach postbus psc bp apdo"],
   [
     LABEL,
@@ -86,32 +90,51 @@ const lists: [number, string][] = [
   ],
 ];
 
-const kinds = new Map<number, number>();
+// Open addressing in a sparse table: several times quicker than a Map, and every number in a text asks.
+const SLOT_MASK = 4095;
+const hashes = new Int32Array(SLOT_MASK + 1);
+const kinds = new Uint16Array(SLOT_MASK + 1);
+
+function slotOf(hash: number): number {
+  let slot = hash & SLOT_MASK;
+  while (kinds[slot] !== 0 && hashes[slot] !== hash) slot = (slot + 1) & SLOT_MASK;
+  return slot;
+}
+
 for (const [kind, list] of lists) {
-  // Two bits fewer keep the keys small integers, which a Map compares fastest.
-  for (const word of list.split(/\s+/)) kinds.set(hashWord(word) >> 2, (kinds.get(hashWord(word) >> 2) ?? 0) | kind);
+  for (const word of list.split(/\s+/)) {
+    const slot = slotOf(hashWord(word));
+    hashes[slot] = hashWord(word);
+    kinds[slot] = (kinds[slot] ?? 0) | kind;
+  }
 }
 
 export function kindOf(words: Words, word: number): number {
-  return kinds.get(words.hash(word) >> 2) ?? 0;
+  return kinds[slotOf(words.hash(word))] ?? 0;
 }
 
-const endings = `straße strasse str weg gasse allee platz damm ufer steig pfad chaussee graben straat laan plein gracht
-  kade dijk singel dreef gatan gata vagen grand vej gade vaenget veien vegen stræde stræti braut vegur katu tie
-  kuja polku`.split(/\s+/);
+/** Each ending, with how frequent a word may be and still count: "Parkplatz" and "Garantie" are no streets. */
+const endings = [
+  { maxFrequency: 0, list: "tie grand pfad kade" },
+  { maxFrequency: 1, list: "weg platz damm ufer steig graben" },
+  {
+    maxFrequency: 3,
+    list: `straße strasse str gasse allee chaussee straat laan plein gracht dijk singel dreef gatan gata vagen vej gade
+      veien vegen stræde stræti braut vegur katu kuja polku`,
+  },
+].flatMap(({ maxFrequency, list }) => list.split(/\s+/).map((ending) => ({ ending, maxFrequency })));
+
+const letterAt = (text: string, at: number): number => (characters[text.charCodeAt(at)] ?? 0) & 0xffff;
 
 /** Whether the word is a street's whole name, as "Hauptstraße" and "Kerkstraat" are. */
 export function isCompoundStreet(words: Words, word: number): boolean {
   const end = words.end(word);
-  const length = words.length(word);
-  for (const ending of endings) {
-    if (length < ending.length + 3) continue;
-    let back = 1;
-    for (; back <= ending.length; back++) {
-      const letter = (characters[words.text.charCodeAt(end - back)] ?? 0) & 0xffff;
-      if (letter !== ending.charCodeAt(ending.length - back)) break;
-    }
-    if (back > ending.length) return true;
+  const lastLetter = letterAt(words.text, end - 1);
+  for (const { ending, maxFrequency } of endings) {
+    if (ending.charCodeAt(ending.length - 1) !== lastLetter || words.length(word) < ending.length + 3) continue;
+    let at = 0;
+    while (at < ending.length && letterAt(words.text, end - ending.length + at) === ending.charCodeAt(at)) at++;
+    if (at === ending.length) return frequencyOf(words.traits(word)) <= maxFrequency;
   }
   return false;
 }

@@ -1,8 +1,9 @@
-import { ACCENT, characters, DIGIT, HASH_PRIME, HASH_SEED, LOWER, UPPER } from "./characters.ts";
+import { DIGIT, LOWER, SPACE, UPPER } from "./characters.ts";
+import { BLOCK, edges, findEdges } from "./edges.ts";
 import { BROKEN, readGap, SPACED } from "./gap.ts";
-import { lookUp } from "./lexicon.ts";
-import type { NameModel } from "./model.ts";
-import { gradeSpelling } from "./spelling.ts";
+import { packTraits } from "./lexicon.ts";
+import type { Tables } from "./model.ts";
+import { traitsOfRareWord } from "./rare-words.ts";
 
 export const NONE = 0;
 export const SMALL = 1;
@@ -29,6 +30,24 @@ function shapeOf(first: number, rest: number): number {
   if (rest & UPPER) return rest & LOWER ? HUMPED : CAPITALS;
   return rest & LOWER ? CAPITALISED : INITIAL;
 }
+
+// V8 builds a module's own constants into the code, but loads imported and exported ones at each use.
+const shapes = Uint8Array.from({ length: 256 }, (_, seen) => shapeOf((seen & 15) << 16, (seen >> 4) << 16));
+const BLANK = SPACE;
+const ONE_SPACE = SPACED;
+const WITHOUT_CAPITAL = (1 << SMALL) | (1 << NUMBER) | (1 << SYMBOL);
+const { offsets, hashes, listed, flags } = edges;
+/** Any of these traits makes a guess from the word's stem needless. */
+const WELL_KNOWN = packTraits({
+  usage: 0,
+  meaning: 7,
+  given: 3,
+  family: 2,
+  lowerCase: 2,
+  frequency: 2,
+  place: 1,
+  role: 15,
+});
 
 // The fields of one word lie side by side.
 const START = 0;
@@ -79,44 +98,18 @@ export class Words {
     this.fields[word * FIELDS + TRAITS] = traits;
   }
 
-  read(text: string, { lexicon, spelling }: Pick<NameModel, "lexicon" | "spelling">): void {
-    const table = characters;
-    const length = text.length;
-    let fields = this.fields;
-    let row = FIRST * FIELDS;
-    let gapStart = 0;
-    let at = 0;
-    while (at < length) {
-      const first = table[text.charCodeAt(at++)] ?? 0;
-      if (first < LOWER) continue;
-      const start = at - 1;
-      let hash = Math.imul(HASH_SEED ^ (first & 0xffff), HASH_PRIME);
-      let rest = 0;
-      for (; at < length; at++) {
-        const next = table[text.charCodeAt(at)] ?? 0;
-        if (next < LOWER) break;
-        if (next !== ACCENT) hash = Math.imul(hash ^ (next & 0xffff), HASH_PRIME);
-        rest |= next;
-      }
-      const shape = shapeOf(first, rest);
-      let traits = shape < NUMBER ? lookUp(lexicon, hash) : 0;
-      if (traits === 0 && hasCapital(shape)) traits = gradeSpelling(spelling, text, start, at);
-      if (row + 4 * FIELDS > fields.length) fields = this.grow();
-      fields[row + START] = start;
-      fields[row + END] = at;
-      fields[row + HASH] = hash;
-      fields[row + TRAITS] = traits;
-      fields[row + SHAPE] = shape;
-      const isOneSpace = start - gapStart === 1 && text.charCodeAt(gapStart) === 32;
-      fields[row + GAP] = isOneSpace ? SPACED : readGap(text, gapStart, start);
-      row += FIELDS;
-      gapStart = at++;
-    }
-    fields.fill(0, row, row + 3 * FIELDS);
-    fields[row + GAP] = readGap(text, gapStart, length) | BROKEN;
-    fields[FIRST * FIELDS + GAP] = this.gap(FIRST) | BROKEN;
+  read(text: string, model: Tables): void {
     this.text = text;
-    this.limit = row / FIELDS;
+    this.limit = FIRST;
+    for (let from = 0, count = 0; from < text.length; from += BLOCK) {
+      count = findEdges(text, from, count, model.lexicon);
+      if ((this.limit + BLOCK) * FIELDS > this.fields.length) this.grow();
+      this.addWords(count, model);
+    }
+    const { fields, limit } = this;
+    for (let field = limit * FIELDS; field < (limit + 3) * FIELDS; field++) fields[field] = 0;
+    fields[limit * FIELDS + GAP] = readGap(text, this.end(limit - 1), text.length) | BROKEN;
+    fields[FIRST * FIELDS + GAP] = this.gap(FIRST) | BROKEN;
   }
 
   /** Lets go of the text, and of the room that an unusually long one needed. */
@@ -125,10 +118,35 @@ export class Words {
     if (this.fields.length > KEPT_CAPACITY * FIELDS) this.fields = new Int32Array(KEPT_CAPACITY * FIELDS);
   }
 
-  private grow(): Int32Array<ArrayBuffer> {
+  private addWords(edgeCount: number, model: Tables): void {
+    const { fields, text } = this;
+    let row = this.limit * FIELDS;
+    let gapStart = this.end(this.limit - 1);
+    let mark = 0;
+    for (let edge = 1; edge < edgeCount; edge += 2, row += FIELDS) {
+      const start = offsets[edge - 1] ?? 0;
+      const end = offsets[edge] ?? 0;
+      const atEnd = flags[edge] ?? 0;
+      const shape = shapes[(((flags[edge - 1] ?? 0) & 0xf0000) | atEnd) >> 16] ?? 0;
+      let traits = listed[edge] ?? 0;
+      if (((traits & WELL_KNOWN) | ((WITHOUT_CAPITAL >> shape) & 1)) === 0) {
+        traits = traitsOfRareWord(model, text, start, end, traits);
+      }
+      fields[row + START] = start;
+      fields[row + END] = end;
+      fields[row + HASH] = hashes[edge] ?? 0;
+      fields[row + TRAITS] = traits;
+      fields[row + SHAPE] = shape;
+      fields[row + GAP] = start - gapStart === 1 && mark === BLANK ? ONE_SPACE : readGap(text, gapStart, start);
+      mark = atEnd & 31;
+      gapStart = end;
+    }
+    this.limit += edgeCount >> 1;
+  }
+
+  private grow(): void {
     const larger = new Int32Array(this.fields.length * 2);
     larger.set(this.fields);
     this.fields = larger;
-    return larger;
   }
 }
