@@ -162,6 +162,8 @@ export class Generator {
             .map((part) => declined(part, number(3) - 1))
             .join(" "),
         ),
+      Z: () =>
+        plain(`${this.from("brand")} ${random.pick(["S.A.", "Sp. z o.o.", "sp. j.", "B.V.", "S.p.A.", "S.L."])}`),
       S0: () => plain(`${this.from("place")}s`),
       // A German noun that is a surname too, and a surname that names a thing.
       Y: () => plain(this.from("surname noun")),

@@ -11,7 +11,7 @@ import { probe, readVectors } from "./word-vectors.ts";
 /** Words, the most useful first, with their packed traits and the language that uses them most. */
 export type Vocabulary = { words: [word: string, traits: number, language: string][]; spelling: number[] };
 
-const MAX_WORDS = 390_000;
+const MAX_WORDS = 425_000;
 
 /** Everything known about the spellings that share a hash. Probabilities are summed over the languages. */
 class Evidence {
@@ -25,7 +25,7 @@ class Evidence {
   family = 0;
   place = 0;
   isRareSurname = false;
-  isSmallPiece = false;
+  isKnownSmall = false;
   meaning: number | undefined;
   word: string;
 
@@ -40,7 +40,7 @@ class Evidence {
   get lowerCase(): number {
     const share = this.small / (this.small + this.capitalised || 1);
     const grade = share > 0.75 ? 3 : share > 0.4 ? 2 : share > 0.03 ? 1 : 0;
-    return this.isSmallPiece && this.peak < 2e-6 ? Math.max(grade, 2) : grade;
+    return this.isKnownSmall && this.peak < 2e-6 ? Math.max(grade, 2) : grade;
   }
 
   get usage(): number | undefined {
@@ -88,7 +88,7 @@ function countUsage(of: Ledger, counted: Counted[], language: string): void {
 
 function addMeanings(of: Ledger, folder: string, random: Random): void {
   const vectors = readVectors(folder);
-  for (const word of vectors.vocabulary) if (/^\p{Ll}{3,}$/u.test(word)) of(word).isSmallPiece = true;
+  for (const word of vectors.vocabulary) if (/^\p{Ll}{3,}$/u.test(word)) of(word).isKnownSmall = true;
   const isName = (word: string): boolean | undefined => {
     const { isListed, isRareSurname, lowerCase, place, usage = 0 } = of(word);
     if (isListed && lowerCase < 2 && place === 0 && usage > -0.5) return true;
@@ -104,7 +104,7 @@ function addMeanings(of: Ledger, folder: string, random: Random): void {
 function traitsOf(evidence: Evidence, spelling: Int8Array): number {
   const { word, usage, meaning, given, family, peak } = evidence;
   const fallback =
-    evidence.lowerCase === 3 || (evidence.isSmallPiece && !evidence.isListed)
+    evidence.lowerCase === 3 || (evidence.isKnownSmall && !evidence.isListed)
       ? 1
       : gradeSpelling(spelling, word, 0, word.length);
   return packTraits({
@@ -137,8 +137,10 @@ export function buildVocabulary(sources: string, { locales, censusFamily, common
     if (evidence.peak > 1e-6 || evidence.given > 1) continue;
     Object.assign(evidence, { small: 1e-5, peak: 1e-5, language, word });
   }
-  for (const word of readPieces(join(sources, "xlmr", "tokenizer.json"))) {
-    if (!of(word).isListed && of(word).clustered === 0) of(word).isSmallPiece = true;
+  const polish = readPolishNouns(join(sources, "spacy"));
+  const shortNouns = polish.filter((word) => word.length >= 5 && word.length <= 9 && !/(ni|ci)e$|ość$/.test(word));
+  for (const word of [...readPieces(join(sources, "xlmr", "tokenizer.json")), ...shortNouns]) {
+    if (!of(word).isListed && !of(word).isRareSurname && of(word).clustered === 0) of(word).isKnownSmall = true;
   }
   addMeanings(of, join(sources, "mbert"), random);
 
@@ -147,15 +149,14 @@ export function buildVocabulary(sources: string, { locales, censusFamily, common
   const isOther = (e: Evidence): boolean =>
     !e.isListed &&
     !e.isRareSurname &&
-    (e.isSmallPiece || (e.peak > 3e-8 && (e.lowerCase === 3 || (e.usage ?? 0) < -2)));
+    (e.isKnownSmall || (e.peak > 3e-8 && (e.lowerCase === 3 || (e.usage ?? 0) < -2)));
   const spellings = (test: (e: Evidence) => boolean): string[] => all.filter(test).map(({ word }) => word);
   const names = [...spellings(isName), ...spellings((e) => isName(e) && e.isListed)];
-  const polish = readPolishNouns(join(sources, "spacy"));
   const spelling = trainSpelling(names, [...spellings(isOther), ...polish], random);
 
   const worth = (e: Evidence): number =>
     e.peak * (e.clustered > 0 ? 3 : 1) +
-    (e.isListed || e.place || e.isSmallPiece || e.meaning !== undefined ? 1e-6 : e.isRareSurname ? 2e-7 : 0);
+    (e.isListed || e.place || e.isKnownSmall || e.meaning !== undefined ? 1e-6 : e.isRareSurname ? 2e-7 : 0);
   const kept = all.sort((a, b) => worth(b) - worth(a)).slice(0, MAX_WORDS);
   return { words: kept.map((e) => [capitalise(e.word), traitsOf(e, spelling), e.language]), spelling: [...spelling] };
 }
