@@ -61,7 +61,7 @@ it("cuts a turn short when the drain runs out, with a notice and a receipt", asy
 });
 
 it("refuses clearly when it cannot write, and loses nothing", async () => {
-  cell = await writeCell();
+  cell = await writeCell({ cell: { logLevel: "warn" } });
   cell.key = await cell.createKey("anna");
   await cell.start(["sh", "-c", 'ulimit -f 1000 && exec "$0" "$@"']);
   const recorded: Response[] = [];
@@ -80,6 +80,8 @@ it("refuses clearly when it cannot write, and loses nothing", async () => {
 
   await cell.signal("SIGKILL");
   await cell.start();
+  expect(cell.logs).toContain("cannot write the log");
+  expect(cell.logs).not.toContain('"info"');
   expect(recorded.length).toBeGreaterThan(0);
   for (const response of recorded) expect(await verifiedReceipt(cell, response)).toMatchObject({ outcome: "refused" });
 });
