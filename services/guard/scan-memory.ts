@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { ScanMemory } from "../../cells/guard/findings.ts";
 import type { Span } from "../../cells/guard/kinds.ts";
@@ -11,7 +11,7 @@ export function scanMemory(): ScanMemory {
     sizeCalculation: (spans): number => 1 + spans.length,
   });
   return {
-    keyOf: (scope, text) => createHash("sha256").update(`${scope}\n`).update(text).digest("base64"),
+    keyOf: (scope, text) => hash("sha256", `${scope}\n${text}`, "base64"),
     get: (key) => found.get(key),
     set: (key, spans) => found.set(key, spans),
   };

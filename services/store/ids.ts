@@ -1,4 +1,4 @@
-import { createHash, randomFillSync } from "node:crypto";
+import { hash, randomFillSync } from "node:crypto";
 import type { SaltedDigest } from "../../cells/turn/ports.ts";
 
 // A call into the system's generator costs the same for 16 bytes as for 4,096.
@@ -19,7 +19,9 @@ export function newId(): string {
   return Date.now().toString(36).padStart(9, "0") + random(10).toString("hex");
 }
 
+/** One call, since a hash object costs more to make and collect than a prompt does to hash. */
 export function saltedDigest(content: string | Uint8Array): SaltedDigest {
-  const salt = random(16);
-  return { salt: salt.toString("hex"), sha256: createHash("sha256").update(salt).update(content).digest("hex") };
+  const salt = random(16).toString("hex");
+  const salted = typeof content === "string" ? salt + content : Buffer.concat([Buffer.from(salt), content]);
+  return { salt, sha256: hash("sha256", salted) };
 }

@@ -4,6 +4,7 @@ import type { Store } from "./store.ts";
 import type { TurnChanges } from "./turns.ts";
 
 const retryMs = 1000;
+const maxGatheringPasses = 8;
 
 type Batch = { changes: TurnChanges; durable: Promise<void>; settle(commit: Promise<void>): void };
 
@@ -75,8 +76,7 @@ export class GroupJournal implements Journal {
 
   async #flush(): Promise<void> {
     while (this.#next) {
-      // Lets the other sockets that are ready join this commit.
-      await new Promise(setImmediate);
+      await gathered(this.#next.changes);
       const { changes, settle } = this.#next;
       this.#next = undefined;
       const commit = this.#commit(changes);
@@ -106,5 +106,13 @@ export class GroupJournal implements Journal {
       this.#retry = undefined;
       this.#batch();
     }, retryMs).unref();
+  }
+}
+
+/** Waits while each pass over the ready sockets adds to the commit. A lone turn waits for no timer. */
+async function gathered({ opened, closed }: TurnChanges): Promise<void> {
+  for (let pass = 0, size = -1; pass < maxGatheringPasses && size < opened.length + closed.length; pass++) {
+    size = opened.length + closed.length;
+    await new Promise(setImmediate);
   }
 }

@@ -36,7 +36,8 @@ async function createCell({ schema }: Kysely<unknown>): Promise<void> {
       .createTable("open_turns")
       .addColumn("id", "text", primary)
       .addColumn("owner", "text", required)
-      .addColumn("entry", "text", required),
+      .addColumn("entry", "text", required)
+      .addColumn("statement", "text", required),
     schema
       .createTable("principals")
       .addColumn("id", "text", primary)

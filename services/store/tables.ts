@@ -18,8 +18,8 @@ export type Tables = {
     salts: string | null;
   };
   tree_nodes: { level: number; position: number; hash: Buffer };
-  /** `entry` is the `JournalEntry` that becomes a leaf if the process `owner` dies. */
-  open_turns: { id: string; owner: string; entry: string };
+  /** `statement` becomes a leaf if the process `owner` dies. `entry` is the rest of its `JournalEntry`, as JSON. */
+  open_turns: { id: string; owner: string; entry: string; statement: string };
   principals: { id: string; workspace: string; user: string };
   api_keys: {
     id: string;

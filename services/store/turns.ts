@@ -13,8 +13,14 @@ export async function changeTurns(db: Database, owner: string, changes: TurnChan
   await inChunks(opened, (entries) =>
     db
       .insertInto("open_turns")
-      .values(entries.map((entry) => ({ id: entry.id, owner, entry: JSON.stringify(entry) })))
-      .onConflict((conflict) => conflict.column("id").doUpdateSet((row) => ({ entry: row.ref("excluded.entry") })))
+      .values(
+        entries.map(({ statement, ...entry }) => ({ id: entry.id, owner, entry: JSON.stringify(entry), statement })),
+      )
+      .onConflict((conflict) =>
+        conflict
+          .column("id")
+          .doUpdateSet((row) => ({ entry: row.ref("excluded.entry"), statement: row.ref("excluded.statement") })),
+      )
       .execute(),
   );
   const ended = [...discarded, ...closed.map(({ id }) => id)];
@@ -31,6 +37,15 @@ export async function ownersOfOpenTurns(db: Database): Promise<string[]> {
 
 /** Closes a dead process's turns with the receipts that it left for this. */
 export async function closeCrashedTurns(db: Database, owner: string): Promise<Leaf[]> {
-  const left = await db.selectFrom("open_turns").select("entry").where("owner", "=", owner).orderBy("id").execute();
-  return changeTurns(db, owner, { opened: [], closed: left.map(({ entry }) => JSON.parse(entry)), discarded: [] });
+  const left = await db
+    .selectFrom("open_turns")
+    .select(["entry", "statement"])
+    .where("owner", "=", owner)
+    .orderBy("id")
+    .execute();
+  return changeTurns(db, owner, {
+    opened: [],
+    closed: left.map(({ entry, statement }) => ({ ...JSON.parse(entry), statement })),
+    discarded: [],
+  });
 }
