@@ -1,8 +1,9 @@
 import type { KeyObject } from "node:crypto";
 import { join } from "node:path";
+import type { Offer } from "../cells/fabric/member.ts";
 import type { Guards } from "../cells/guard/findings.ts";
 import { attachmentKinds } from "../cells/turn/message.ts";
-import type { CatalogEntry } from "../cells/turn/ports.ts";
+import type { CatalogEntry, Cell } from "../cells/turn/ports.ts";
 import type { ModelListing } from "../cells/turn/site.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
 import { dataFolderOf } from "./config/data-folder.ts";
@@ -102,4 +103,12 @@ function placeOf(
     region: provider?.region ?? home?.region ?? null,
     clearance: provider?.clearance ?? home?.clearance ?? null,
   };
+}
+
+/** The catalog as other cells are told it. */
+export function offersOf({ catalog }: Pick<Cell, "catalog">, local: LocalModels): Map<string, Offer> {
+  const cold = new Set(local.status().flatMap(({ name, state }) => (state === "loaded" ? [] : name)));
+  return new Map(
+    [...catalog].map(([name, { listing, digest }]) => [name, { listing, digest, loaded: !cold.has(name) }]),
+  );
 }

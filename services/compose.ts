@@ -8,10 +8,12 @@ import type { Trust } from "../cells/proof/bundle.ts";
 import type { Cell } from "../cells/turn/ports.ts";
 import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
-import { dataFolderOf } from "./config/data-folder.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
 import type { Egress } from "./egress/egress.ts";
+import type { Fabric } from "./fabric/fabric.ts";
+import { Presence } from "./fabric/presence.ts";
+import { RunningTurns } from "./gateway/running.ts";
 import { loadDetector } from "./guard/detector.ts";
 import { scanMemory } from "./guard/scan-memory.ts";
 import { LocalModels } from "./inference/local-models.ts";
@@ -19,11 +21,11 @@ import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
 import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
-import { Ledger } from "./quota/ledger.ts";
+import { type Budgets, openBudgets } from "./quota/open-budgets.ts";
 import { newId, saltedDigest } from "./store/ids.ts";
-import { GroupJournal } from "./store/journal.ts";
-import { becomeOwner, recoverCrashedTurns } from "./store/locks.ts";
-import { openStore, type Store } from "./store/store.ts";
+import { type OpenJournal, openJournal } from "./store/open-journal.ts";
+import { openCellStore } from "./store/open-store.ts";
+import type { Store } from "./store/store.ts";
 import { startExporting } from "./telemetry/export.ts";
 import { inferenceObserver } from "./telemetry/inference-observer.ts";
 import { createInstruments, type Instruments } from "./telemetry/instruments.ts";
@@ -36,7 +38,10 @@ type Parts = {
   observer: CellObserver;
   policy: LivePolicy;
   store: Store;
-  journal: GroupJournal;
+  journal: OpenJournal;
+  running: RunningTurns;
+  presence: Presence;
+  fabric: Fabric | undefined;
   keys: ApiKeys;
   shelf: Shelf;
   trust: Trust;
@@ -44,7 +49,7 @@ type Parts = {
   localModels: LocalModels;
   egress: Egress | undefined;
   guards: Guards;
-  ledger: Ledger;
+  budgets: Budgets;
   cell: Cell;
 };
 
@@ -60,28 +65,20 @@ export function compose(config: CellConfig): Composition {
     return part;
   };
   const { id, tier, region = null, clearance = null } = config.cell;
-  const folder = dataFolderOf(config);
 
   const factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
     logger: async () => createLogger(id, config.logLevel),
     instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
     observer: async () => turnObserver(await get("logger"), await get("instruments")),
     policy: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
-    store: async () => closing(await openStore({ file: folder.store, cell: id, logKey: await loadLogKey(config) })),
+    store: async () => closing(await openCellStore(config)),
+    running: async () => new RunningTurns(),
+    presence: async () => new Presence(config.cell),
+    fabric: async () => undefined,
     keys: async () => new ApiKeys(await get("store")),
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
-    async journal(): Promise<GroupJournal> {
-      const [store, logger] = [await get("store"), await get("logger")];
-      const owner = closing(becomeOwner(folder.locks));
-      const turns = await recoverCrashedTurns(store, folder.locks);
-      if (turns > 0) logger.warn({ turns }, "wrote receipts for turns that a crash cut off");
-      const journal = new GroupJournal(store, owner.id, ({ message }) =>
-        logger.error({ reason: message }, "cannot write the log"),
-      );
-      closers.push(() => journal.flushed());
-      return journal;
-    },
+    journal: async () => closing(await openJournal(config, await get("store"), await get("logger"))),
     trust: async () => ({
       logKeys: [await (await get("store")).verifierKey()],
       modelKeys: (await get("shelf")).trusted.map((key) => key.export({ type: "spki", format: "pem" }) as string),
@@ -106,19 +103,26 @@ export function compose(config: CellConfig): Composition {
       memory: scanMemory(),
       analyzers: analyzersOf(config, await get("egress")),
     }),
-    async ledger(): Promise<Ledger> {
+    async budgets(): Promise<Budgets> {
       // Opening the journal charges the turns that a crash cut off.
-      await get("journal");
-      const now = new Date();
-      return new Ledger(await (await get("store")).readSpending(now.toISOString().slice(0, 10)), now.getTime());
+      const [journal, policy] = [await get("journal"), await get("policy")];
+      const budgets = await openBudgets({
+        config,
+        store: await get("store"),
+        logger: await get("logger"),
+        policy: () => policy.current,
+        peers: (await get("fabric"))?.peers,
+      });
+      journal.onReplicaLost(() => budgets.recount());
+      return closing(budgets);
     },
     async cell(): Promise<Cell> {
       const policy = await get("policy");
       const catalog = catalogOf(config, await get("modelSettings"), await get("localModels"), await get("egress"));
       const ports = {
         guards: await get("guards"),
-        quota: await get("ledger"),
-        journal: await get("journal"),
+        quota: (await get("budgets")).quota,
+        journal: (await get("journal")).journal,
         observer: await get("observer"),
       };
       return {

@@ -16,6 +16,9 @@ export type Workspace = {
   tier: Tier;
   floor: string;
   pin: string[] | null;
+  ingress: "pinned" | "any";
+  /** The cells that keep the budgets of the workspace and of its organisation. */
+  homes: Record<"workspace" | "organization", string | null>;
   members: ReadonlyMap<string, Member>;
   /** Absent: all. */
   enabledModels: ReadonlySet<string> | undefined;
@@ -29,6 +32,7 @@ export type Workspace = {
 export type Policy = {
   /** Of the parsed document, so that comments and line endings do not change it. */
   digest: string;
+  document: PolicyDocument;
   labels: string[];
   lowestLabel: string;
   /** Null: nothing is relayed. */
@@ -47,6 +51,7 @@ export function compilePolicy(document: PolicyDocument): Policy {
     new Map(valueKinds.flatMap((kind) => (kinds[kind]?.[key] ? [[kind, kinds[kind][key]] as const] : [])));
   return {
     digest: bytesToHex(sha256(utf8ToBytes(JSON.stringify(document)))),
+    document,
     labels,
     lowestLabel,
     relayUpTo: document.relayUpTo ?? (labels.includes("internal") ? "internal" : null),
@@ -84,6 +89,8 @@ function compileWorkspace(
     tier,
     floor,
     pin,
+    ingress: workspace.ingress,
+    homes: { workspace: workspace.home ?? null, organization: organization?.home ?? null },
     members: new Map(
       workspace.members.map(({ user, role, clearance = floor, budget }) => [
         user,

@@ -60,6 +60,14 @@ const workspace = z.strictObject({
     .max(256)
     .optional()
     .describe("The pin: the regions where its content may be. Default: anywhere."),
+  ingress: anyCase(z.enum(["pinned", "any"]))
+    .default("pinned")
+    .describe("`any` lets a cell outside the pin forward a stateless turn, holding it in memory only."),
+  home: idSchema
+    .optional()
+    .describe(
+      "In a fabric, the cell inside the pin that keeps its budgets. Default: chosen when the policy is first signed.",
+    ),
   members: z.array(member).max(100_000).default([]).describe("Who may ask."),
   models: enabledModels.describe("The models that it may use, among its organisation's. Default: all of those."),
   relayAttachments: z
@@ -77,6 +85,9 @@ const organization = z.strictObject({
   id: idSchema.describe("The name that workspaces refer to."),
   models: enabledModels.describe("The models that its workspaces may use. Default: all."),
   budget: budgetSchema.optional().describe("For all its workspaces together."),
+  home: idSchema
+    .optional()
+    .describe("In a fabric, the cell that keeps its budget. Default: chosen when the policy is first signed."),
 });
 
 const marking = z.strictObject({

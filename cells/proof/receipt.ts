@@ -42,6 +42,8 @@ export const receiptSchema = z.object({
     principal: z.string(),
     key: z.string().nullable(),
     via: z.string(),
+    /** The cell that the caller sent the turn to, where that was another. */
+    forwardedBy: z.string().optional(),
     startedAtMs: count,
     /** Null after a crash. */
     endedAtMs: count.nullable(),
@@ -64,7 +66,21 @@ export const actionSchema = z.object({
     id: z.string(),
     cell: z.string(),
     atMs: count,
-    action: z.enum(["key.create", "key.revoke", "policy.load"]),
+    action: z.enum([
+      "key.create",
+      "key.revoke",
+      "policy.load",
+      "policy.apply",
+      "revocations.load",
+      "revocations.apply",
+      "cell.drain",
+      "cell.resume",
+      "model.load",
+      "model.unload",
+      "store.migrate",
+    ]),
+    /** The id of the operator's key, where the change came through the admin API. */
+    by: z.string().optional(),
   }),
 });
 

@@ -70,7 +70,7 @@ describe("the guards", () => {
   it("refuse a turn whose label the policy has renamed meanwhile", async () => {
     const { cell, journal } = cellWith({ small: hello });
     const turn = turnOf(cell);
-    admit(turn);
+    await admit(turn);
     const renamed = { ...cell.policy(), labels: ["public", "staff", "secret"] };
     cell.policy = () => renamed;
     for await (const events of runChat(turn, "auto", requestOf("Hi")))

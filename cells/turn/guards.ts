@@ -12,8 +12,8 @@ import type { Turn } from "./turn.ts";
 export type Routed = { facts: RouteFacts; candidates: Candidate[]; attempts: Attempt[] };
 
 /** Refuses what can be refused before the body is read, so that content never enters a cell that must not hold it. */
-export function admit(turn: Turn): void {
-  turn.cell.quota.admit(turn);
+export async function admit(turn: Turn): Promise<void> {
+  await turn.cell.quota.admit(turn);
   const facts = declaredStanding(turn);
   const reason = refusalOf(facts);
   if (!reason) return;

@@ -5,7 +5,14 @@ import type { Turn } from "./turn.ts";
 /** For a million tokens, so that tokens times a price is millionths of the currency. */
 export type Price = { input: number; output: number; cachedInput?: number | undefined };
 
-export type Demand = { size: Size; maxTokens: number | undefined; maxOutputTokens: number; price: Price | undefined };
+export type Demand = {
+  size: Size;
+  maxTokens: number | undefined;
+  maxOutputTokens: number;
+  price: Price | undefined;
+  /** A vendor will charge for it, whether or not its price is known. */
+  relayed: boolean;
+};
 
 export type Charge = { usage: Usage; costMicros: number };
 
@@ -14,6 +21,8 @@ export type Reservation = {
   maxTokens: number | undefined;
   /** What a crash is charged, where a budget applies. */
   atMost: Charge | undefined;
+  /** Called once the turn is on disk, and throws a `Fault` if the counters that held the reservation are gone. */
+  confirm?(): Promise<void>;
   settle(tokens: number, costMicros: number): void;
 };
 
@@ -24,7 +33,7 @@ export type Headroom = { requests?: Room; tokens?: Room; retryMs?: number };
 
 /** Budgets and rate limits. Both calls throw a `Fault` to refuse, and leave the turn's `headroom` for its reply. */
 export interface Quota {
-  admit(turn: Turn): void;
+  admit(turn: Turn): void | Promise<void>;
   /** It may wait, while other turns hold what it needs. */
   reserve(turn: Turn, demand: Demand): Reservation | Promise<Reservation>;
 }

@@ -58,11 +58,18 @@ export class RoundTrip<Request> {
     const { model, runtime, price, maxOutputTokens = defaultOutputTokens } = this.#entry;
     const { principal, signal, streamed } = turn.caller;
     signal.throwIfAborted();
-    this.#reservation = await turn.cell.quota.reserve(turn, { size, maxTokens, maxOutputTokens, price });
+    this.#reservation = await turn.cell.quota.reserve(turn, {
+      size,
+      maxTokens,
+      maxOutputTokens,
+      price,
+      relayed: this.#candidate.route === "relay",
+    });
     const { request, aliases } = await inspection.clearFor(this.#candidate);
     if (aliases) this.attempt.redactions = aliases.counts;
     turn.candidate = this.#candidate;
     await openRecord(turn, this.#reservation.atMost);
+    if (this.#reservation.confirm) await this.#reservation.confirm();
     requireStillPermitted(turn, routed, this.#candidate);
     signal.throwIfAborted();
 

@@ -1,8 +1,9 @@
+import { userSchema } from "../../cells/policy/words.ts";
 import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { tagShape } from "../gateway/turn-route.ts";
 import { idOfKey } from "../keys/api-keys.ts";
-import type { KeyListing } from "../store/keys.ts";
+import type { AdminRole, KeyListing } from "../store/keys.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
 import { findMember } from "./members.ts";
@@ -10,15 +11,17 @@ import { countOf } from "./numbers.ts";
 import { print, printJson, say } from "./output.ts";
 import { table } from "./table.ts";
 
-export async function create(
-  options: CellOption & Who & { agent?: string; days?: string; json?: true },
-): Promise<void> {
-  const { agent } = options;
+type Wanted = Partial<Who> & { role?: AdminRole; agent?: string; days?: string };
+
+export async function create(options: CellOption & Wanted & { json?: true }): Promise<void> {
+  const { agent, role, user = role } = options;
   const days = countOf("--days", options.days);
+  if (!user || !(role ?? options.workspace)) throw new UsageError("A key needs --user and --workspace, or --role.");
+  if (!userSchema.safeParse(user).success) throw new UsageError("--user takes 1 to 254 printable characters.");
   if (agent !== undefined && !tagShape.test(agent))
     throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
   await withCell(await configOf(options), async ({ get }) => {
-    const who = findMember((await get("policy")).current, options);
+    const who = role ? { user, role } : findMember((await get("policy")).current, options);
     const key = await (await get("keys")).create({ ...who, agent, lifetimeMs: days && days * 86_400_000 });
     if (options.json) printJson({ key, id: idOfKey(key), ...who });
     else print(key);
@@ -33,10 +36,10 @@ export async function revoke(keyOrId: string, options: CellOption): Promise<void
 
 export async function list(options: CellOption & { json?: true }): Promise<void> {
   const keys = await withCell(await configOf(options), async ({ get }) => (await get("store")).listKeys());
-  if (options.json) return printJson({ keys });
+  if (options.json) return printJson({ keys: keys.map(({ hash: _, ...key }) => key) });
   const rows = keys.map((key) => [
     key.id,
-    key.workspace,
+    key.role ? `(${key.role})` : key.workspace,
     key.user,
     key.agent ?? "",
     dayOf(key.createdAtMs),

@@ -1,7 +1,11 @@
 import { Command, Option } from "commander";
 import { attachmentKinds } from "../../cells/turn/message.ts";
 import { version } from "../config/version.ts";
+import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
+import { addAdmin } from "./admin/commands.ts";
+import { json, onCell } from "./options.ts";
+import { addStore } from "./store-commands.ts";
 import { defaultModels } from "./up/defaults.ts";
 
 /** Declares the commands. Each loads its code only when it runs, so that `--help` is quick. */
@@ -15,17 +19,13 @@ export function createProgram(): Command {
   addConfig(program.command("config").description("Check or print a cell's configuration"));
   addKeys(program.command("key").description("Make, list and revoke API keys"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
+  addAdmin(program.command("admin").description("Operate running cells through the admin API"));
+  addStore(program.command("store").description("Move a cell's store"));
   addGuards(program);
   addProof(program);
   return program;
 }
 
-function onCell(parent: Command, name: string, description: string): Command {
-  const config = new Option("--config <file>", "the cell's cell.yaml (default: the cell that `up` made)");
-  return parent.command(name).description(description).addOption(config.env("CLOISTER_CONFIG"));
-}
-
-const json = ["--json", "print JSON"] as const;
 const yes = ["--yes", "do not ask before replacing a bundle"] as const;
 
 function addRunning(program: Command): void {
@@ -69,9 +69,12 @@ function addConfig(config: Command): void {
 }
 
 function addKeys(key: Command): void {
-  onCell(key, "create", "Print a new key for one user in one workspace")
-    .requiredOption("--user <user>", "a member of the workspace")
-    .requiredOption("--workspace <id>", "the workspace")
+  onCell(key, "create", "Print a new key for one user in one workspace, or for the admin API")
+    .option("--user <user>", "a member of the workspace; with --role, any name")
+    .option("--workspace <id>", "the workspace")
+    .addOption(
+      new Option("--role <role>", "make a key for the admin API").choices(adminRoles).conflicts(["workspace", "agent"]),
+    )
     .option("--agent <name>", "count its tokens under this agent")
     .option("--days <count>", "let it expire")
     .option(...json)

@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import { rm, writeFile } from "node:fs/promises";
 import { setFlagsFromString } from "node:v8";
+import { type Admin, startAdmin } from "../admin/admin.ts";
+import { offersOf } from "../catalog.ts";
 import type { Composition } from "../compose.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { version } from "../config/version.ts";
 import { startGateway } from "../gateway/gateway.ts";
-import { RunningTurns } from "../gateway/running.ts";
 import { type Lock, servingLock, tryLock } from "../store/locks.ts";
-import { hasRoom } from "../store/room.ts";
+
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
 import { stopSignals } from "./stop-signals.ts";
@@ -24,6 +25,8 @@ export async function serve(options: CellOption): Promise<void> {
 }
 
 export function lockForServing(config: CellConfig): Lock {
+  // Replicas may share a folder, since their store is elsewhere.
+  if (config.store) return { close(): void {} };
   const { locks, root } = dataFolderOf(config);
   // `cloister chat` takes the lock for an instant, to see whether a cell serves.
   const lock = tryLock(locks, servingLock, 300);
@@ -40,28 +43,53 @@ export async function runCell(
   setFlagsFromString("--heap-growing-percent=40");
   const { stop, hurry } = stopSignals();
   const stopped = once(stop, "abort");
-  const { address, root } = dataFolderOf(config);
+  const { address } = dataFolderOf(config);
   await withCell(config, async (parts) => {
     const { get } = parts;
-    const [cell, logger, journal] = [await get("cell"), await get("logger"), await get("journal")];
+    const [cell, logger, presence] = [await get("cell"), await get("logger"), await get("presence")];
+    const [running, localModels, { canRecord }] = [
+      await get("running"),
+      await get("localModels"),
+      await get("journal"),
+    ];
+    const shared = { cell, running, keys: await get("keys"), store: await get("store"), fabric: await get("fabric") };
     await followPolicy(parts);
     const gateway = await startGateway(config.http, {
-      cell,
-      keys: await get("keys"),
-      store: await get("store"),
+      ...shared,
       observer: await get("observer"),
       trust: await get("trust"),
-      running: new RunningTurns(),
-      canRecord: async () => (await hasRoom(root)) && journal.writable(),
+      canRecord,
     });
+    let admin: Admin | undefined;
     try {
+      presence.activity = {
+        url: config.http.publicUrl ?? gateway.url,
+        running,
+        offers: () => offersOf(cell, localModels),
+      };
+      const egress = await get("egress");
+      admin = await startAdmin({
+        ...shared,
+        config,
+        logger,
+        localModels,
+        policy: cell.policy,
+        self: () => presence.member(),
+        providers: () => egress?.health() ?? [],
+        wakeups: (await get("budgets")).wakeups,
+        ready: async () => !running.draining && canRecord(),
+      });
       await writeFile(address, gateway.url);
-      logger.info({ url: gateway.url, version, tier: cell.tier, models: [...cell.catalog.keys()] }, "listening");
+      logger.info(
+        { url: gateway.url, admin: admin.address, version, tier: cell.tier, models: [...cell.catalog.keys()] },
+        "listening",
+      );
       await Promise.race([onListening(parts, gateway.url), stopped]);
       await stopped;
       logger.info("draining");
     } finally {
       await gateway.close(hurry);
+      await admin?.close();
       await rm(address, { force: true });
     }
   });
@@ -69,10 +97,12 @@ export async function runCell(
 
 async function followPolicy({ get }: Composition): Promise<void> {
   const [policy, store, logger] = [await get("policy"), await get("store"), await get("logger")];
-  await store.recordPolicy(policy.current.digest);
+  const record = (sha256: string): Promise<void> =>
+    store.recordAction({ action: "policy.load", name: "policy", sha256 });
+  await record(policy.current.digest);
   void policy.watch({
     async adopting({ digest }): Promise<void> {
-      await store.recordPolicy(digest);
+      await record(digest);
       logger.info({ policyDigest: digest }, "policy reloaded");
     },
     rejected: ({ message }) => logger.error({ reason: message }, "policy rejected; the old one stays"),

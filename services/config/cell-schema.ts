@@ -3,6 +3,7 @@ import { References } from "../../cells/policy/references.ts";
 import { anyCase, idSchema, labelSchema, regionSchema, tierSchema } from "../../cells/policy/words.ts";
 import { attachmentKinds } from "../../cells/turn/message.ts";
 import { profileNames } from "../../cells/turn/profiles/names.ts";
+import { envName, fabricSchema } from "./fabric-schema.ts";
 import { parseListen } from "./listen.ts";
 import { providerSchema } from "./provider-schema.ts";
 
@@ -16,23 +17,37 @@ const cell = z.strictObject({
   dataDir: path.default("./data").describe("Holds the store, the signing keys and the model bundles."),
 });
 
+const listen = z
+  .string()
+  .refine((text) => parseListen(text) !== undefined, "must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080");
+
+const tls = z.strictObject({
+  cert: path.describe("The PEM certificate, followed by its chain."),
+  key: path.describe("The PEM private key."),
+});
+
+const admin = z.strictObject({
+  listen: listen.describe("HOST:PORT. Beyond loopback it needs `tls`."),
+  tls: tls
+    .extend({
+      clientCa: path.optional().describe("Requires a client certificate from this PEM authority, as well as a key."),
+    })
+    .optional()
+    .describe("Serves TLS."),
+});
+
+const store = z.strictObject({
+  postgresEnv: envName.describe("The variable that holds the PostgreSQL URL."),
+  redisEnv: envName.describe("The variable that holds the Redis URL."),
+});
+
 const http = z.strictObject({
-  listen: z
-    .string()
-    .refine((text) => parseListen(text) !== undefined, "must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080")
-    .default("127.0.0.1:8080")
-    .describe("HOST:PORT. Port 0 takes any free port."),
+  listen: listen.default("127.0.0.1:8080").describe("HOST:PORT. Port 0 takes any free port."),
   publicUrl: z
     .url({ protocol: /^https?$/ })
     .optional()
     .describe("The address that clients use, where a proxy stands in front."),
-  tls: z
-    .strictObject({
-      cert: path.describe("The PEM certificate, followed by its chain."),
-      key: path.describe("The PEM private key."),
-    })
-    .optional()
-    .describe("Serves HTTPS."),
+  tls: tls.optional().describe("Serves HTTPS."),
   maxBodyMb: z.int().min(1).max(64).default(16).describe("The largest request body."),
   drainSeconds: z.number().min(0).max(3600).default(30).describe("How long running turns may go on after a stop."),
 });
@@ -100,7 +115,10 @@ const inference = z.strictObject({
 const document = z.strictObject({
   cell: cell.describe("Who this cell is."),
   http: http.prefault({}).describe("The API's listener."),
-  policy: path.default("./policy.yaml").describe("The policy file, reloaded when it changes."),
+  admin: admin.optional().describe("The gRPC admin API's listener. Default: none."),
+  policy: path.optional().describe("A lone cell's policy file, reloaded when it changes. Default: ./policy.yaml."),
+  fabric: fabricSchema.optional().describe("Joins a fabric, whose signed policy takes the place of `policy`."),
+  store: store.optional().describe("Lets the cell run as replicas. Default: SQLite in `dataDir`."),
   providers: z.array(providerSchema).max(64).default([]).describe("Vendors, and runtimes that you host."),
   models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
   inference: inference.prefault({}).describe("Local models' resources."),
@@ -122,7 +140,12 @@ export const cellSchema = document.superRefine((config, context) => checkReferen
 /** Keys that would do nothing on the other kind of model. */
 const onlyFor = { bundle: ["device", "sequences", "preload"], provider: ["id", "accepts", "purpose"] } as const;
 
-function checkReferences({ models, providers }: CellConfig, check: References): void {
+function checkReferences({ models, providers, policy, fabric }: CellConfig, check: References): void {
+  if (policy && fabric)
+    check.problem(
+      ["policy"],
+      "is for a lone cell. With `fabric`, publish it with `cloister fabric apply` and remove this key",
+    );
   const namesOf = (entries: { name: string }[]): string[] => entries.map(({ name }) => name);
   const modelHosts = new Set(namesOf(providers.filter(({ kind }) => kind !== "presidio")));
   check.unique(namesOf(models), (at) => ["models", at, "name"]);

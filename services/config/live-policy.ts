@@ -57,7 +57,7 @@ export class LivePolicy {
   }
 
   #version(): Promise<string> {
-    return stat(this.#config.policy).then(
+    return stat(this.#config.policy as string).then(
       ({ ino, size, mtimeMs, ctimeMs }) => `${ino} ${size} ${mtimeMs} ${ctimeMs}`,
       () => "unreadable",
     );

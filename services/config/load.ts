@@ -14,22 +14,26 @@ export async function loadConfig(file: string): Promise<CellConfig> {
 export function parseConfig(file: string, text: string): CellConfig {
   const config = parseYaml(file, text, cellSchema);
   const absolute = (path: string): string => resolve(dirname(file), path);
-  const { tls } = config.http;
   config.cell.dataDir = absolute(config.cell.dataDir);
-  config.policy = absolute(config.policy);
+  if (!config.fabric) config.policy = absolute(config.policy ?? "./policy.yaml");
+  if (config.fabric?.credsFile) config.fabric.credsFile = absolute(config.fabric.credsFile);
   config.trust.modelKeys = config.trust.modelKeys.map(absolute);
   for (const provider of config.providers) provider.caFile &&= absolute(provider.caFile);
-  if (tls) config.http.tls = { cert: absolute(tls.cert), key: absolute(tls.key) };
+  for (const files of [config.http.tls, config.admin?.tls, config.fabric?.tls]) {
+    for (const [key, path] of Object.entries(files ?? {}))
+      Object.assign(files as object, { [key]: absolute(path as string) });
+  }
   return config;
 }
 
+/** Only for a lone cell, which always has the file's path. */
 export async function loadPolicy(config: CellConfig): Promise<PolicyDocument> {
-  return parsePolicy(config, await readTextFile(config.policy, maxYamlMb));
+  return parsePolicy(config, await readTextFile(config.policy as string, maxYamlMb));
 }
 
-export function parsePolicy(config: CellConfig, text: string): PolicyDocument {
-  const policy = parseYaml(config.policy, text, policySchema);
+export function parsePolicy(config: CellConfig, text: string, file = config.policy ?? "policy"): PolicyDocument {
+  const policy = parseYaml(file, text, policySchema);
   const problems = disagreements(config, policy).slice(0, 20);
-  if (problems.length > 0) throw new UsageError(problems.map((problem) => `${config.policy}: ${problem}`).join("\n"));
+  if (problems.length > 0) throw new UsageError(problems.map((problem) => `${file}: ${problem}`).join("\n"));
   return policy;
 }

@@ -79,3 +79,6 @@ export type ProviderConfig = z.output<typeof providerSchema>;
 export function onLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
+
+/** `failures` counts outages since the last complete answer. */
+export type ProviderHealth = { name: string; circuit: "open" | "closed"; failures: number };

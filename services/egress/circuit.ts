@@ -1,5 +1,5 @@
 import { Fault, notice } from "../../cells/turn/notice.ts";
-import type { ProviderConfig } from "../config/provider-schema.ts";
+import type { ProviderConfig, ProviderHealth } from "../config/provider-schema.ts";
 import { Outage } from "./failures.ts";
 
 const maxRetryAfterMs = 60_000;
@@ -24,6 +24,10 @@ export class Circuit {
     this.#settings = settings;
     this.#onChange = onChange;
     this.#now = now;
+  }
+
+  get health(): Omit<ProviderHealth, "name"> {
+    return { circuit: this.#open ? "open" : "closed", failures: this.#failures };
   }
 
   admit(): void {

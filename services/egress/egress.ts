@@ -3,7 +3,7 @@ import { createSecretKey } from "node:crypto";
 import type { Analyzer, GuardedModel } from "../../cells/guard/cleared.ts";
 import type { ProfileName } from "../../cells/turn/profiles/names.ts";
 import { detectProfile, profiles } from "../../cells/turn/profiles/profiles.ts";
-import type { ProviderConfig } from "../config/provider-schema.ts";
+import type { ProviderConfig, ProviderHealth } from "../config/provider-schema.ts";
 import { UsageError } from "../config/usage-error.ts";
 import type { Adapter } from "./adapter.ts";
 import { anthropicAdapter } from "./anthropic/adapter.ts";
@@ -34,11 +34,12 @@ export type RemoteModelSettings = {
 export type Egress = {
   model(settings: RemoteModelSettings): GuardedModel;
   analyzer(provider: string): Analyzer;
+  health(): ProviderHealth[];
   /** Ends the calls that are still running. */
   close(): Promise<void>;
 };
 
-type Opened = { config: ProviderConfig; provider: Provider; adapter: Adapter | undefined };
+type Opened = { config: ProviderConfig; provider: Provider; circuit: Circuit; adapter: Adapter | undefined };
 
 const adapters = { openai: openAiAdapter, anthropic: anthropicAdapter, presidio: undefined };
 
@@ -69,6 +70,7 @@ export async function openEgress(providers: ProviderConfig[], options: EgressOpt
       if (found?.config.kind !== "presidio") throw new UsageError(`There is no presidio provider named ${name}.`);
       return presidioAnalyzer(found.provider, pathUnder(found.config.url, "analyze"));
     },
+    health: () => [...opened].map(([name, { circuit }]) => ({ name, ...circuit.health })),
     async close(): Promise<void> {
       await Promise.all([...opened.values()].map(({ provider }) => provider.close()));
     },
@@ -79,14 +81,15 @@ async function open(config: ProviderConfig, options: EgressOptions): Promise<Ope
   const key = keyOf(config, options.env);
   const adapter = adapters[config.kind]?.(config, key);
   const own = adapter?.headers ?? (key ? { authorization: `Bearer ${key}` } : {});
+  const circuit = new Circuit(config.circuit, (state) => options.onCircuit(config.name, state));
   const provider = new Provider({
     config,
     key,
     headers: { "content-type": "application/json", "user-agent": "cloister", ...own },
     connections: await connectionsTo(config, options.env),
-    circuit: new Circuit(config.circuit, (state) => options.onCircuit(config.name, state)),
+    circuit,
   });
-  return { config, provider, adapter };
+  return { config, provider, circuit, adapter };
 }
 
 function keyOf({ name, apiKeyEnv }: ProviderConfig, env: Env): string | undefined {

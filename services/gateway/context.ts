@@ -22,6 +22,12 @@ export type GatewayContext = {
 export async function authenticate(keys: ApiKeys, { headers }: IncomingMessage): Promise<KeyHolder> {
   const key = headers["x-api-key"] || /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
   const holder = typeof key === "string" ? await keys.holderOf(key) : undefined;
+  if (holder?.role)
+    throw new Fault(
+      notice("forbidden", `This is an ${holder.role}'s key, for the admin API.`, {
+        recovery: "Use a key of a workspace's member.",
+      }),
+    );
   if (holder) return holder;
   throw new Fault(
     notice("unauthenticated", key ? "The key is unknown, expired or revoked." : "The request has no key."),

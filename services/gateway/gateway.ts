@@ -92,7 +92,7 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   app.get("/openapi.json", async () => (openApi ??= openApiDocument(http.publicUrl)));
   app.get("/healthz", async () => ({ status: "ok" }));
   app.get("/readyz", async () => {
-    if (context.running.draining) throw new Fault(notice("overloaded", "The cell is shutting down."));
+    if (context.running.draining) throw new Fault(notice("overloaded", "The cell is draining."));
     if (!(await context.canRecord())) throw new Fault(notice("overloaded", "The cell cannot write its log."));
     return { status: "ok" };
   });

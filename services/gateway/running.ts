@@ -17,13 +17,20 @@ export class RunningTurns {
   #heldBytes = 0;
   #drained: (() => void) | undefined;
 
+  /** An operator has asked it to take no more turns, for now. */
+  paused = false;
+
   get draining(): boolean {
-    return this.#drained !== undefined;
+    return this.paused || this.#drained !== undefined;
+  }
+
+  get count(): number {
+    return this.#slots.size;
   }
 
   enter(key: string): Slot {
     const share = this.#shares.get(key) ?? { turns: 0, bytes: 0 };
-    if (this.draining) throw new Fault(notice("overloaded", "The cell is shutting down."));
+    if (this.draining) throw new Fault(notice("overloaded", "The cell is draining, and takes no more turns."));
     if (share.turns >= maxTurnsPerKey) {
       throw new Fault(notice("rate_limited", `This key already has ${maxTurnsPerKey} turns running or queued.`));
     }

@@ -32,7 +32,7 @@ export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoin
     if (response.destroyed) slot.controller.abort();
     response.on("close", () => response.writableFinished || slot.controller.abort());
     try {
-      admit(turn);
+      await admit(turn);
       checkHeaders(turn.caller, request.headers);
       const body = await readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes));
       turn.input = cell.saltedDigest(body);

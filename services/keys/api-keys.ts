@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { KeyHolder } from "../store/keys.ts";
+import type { AdminRole, KeyHolder } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 
 /** How long a process may trust what it last read of a key. `revoke` waits this out. */
@@ -9,7 +9,10 @@ const cacheMs = 500;
 
 const keyShape = /^clo_([0-9a-f]{12})_[0-9a-f]{64}$/;
 
-export type NewKey = { user: string; workspace: string; agent?: string | undefined; lifetimeMs?: number | undefined };
+export type NewKey = { user: string; lifetimeMs?: number | undefined } & (
+  | { workspace: string; agent?: string | undefined }
+  | { role: AdminRole }
+);
 
 /** A key is 256 random bits, so one fast hash protects it. Only that hash is stored. */
 export class ApiKeys {
@@ -20,11 +23,20 @@ export class ApiKeys {
     this.#store = store;
   }
 
-  async create({ user, workspace, agent, lifetimeMs }: NewKey): Promise<string> {
+  /** `by` is the id of the operator's key, where the change came through the admin API. */
+  async create(wanted: NewKey, by?: string): Promise<string> {
     const id = randomBytes(6).toString("hex");
     const key = `clo_${id}_${randomBytes(32).toString("hex")}`;
-    const expiresAtMs = lifetimeMs === undefined ? null : Date.now() + lifetimeMs;
-    await this.#store.addKey({ id, hash: hash("sha256", key), user, workspace, agent: agent ?? null, expiresAtMs });
+    const createdAtMs = Date.now();
+    const expiresAtMs = wanted.lifetimeMs === undefined ? null : createdAtMs + wanted.lifetimeMs;
+    const scope =
+      "role" in wanted
+        ? { workspace: "", agent: null, role: wanted.role }
+        : { workspace: wanted.workspace, agent: wanted.agent ?? null, role: null };
+    await this.#store.addKey(
+      { id, hash: hash("sha256", key), user: wanted.user, ...scope, createdAtMs, expiresAtMs },
+      by,
+    );
     return key;
   }
 
@@ -37,12 +49,13 @@ export class ApiKeys {
       this.#known.set(digest, lookup);
     }
     const holder = await lookup;
-    return holder && (holder.expiresAtMs === null || holder.expiresAtMs > Date.now()) ? holder : undefined;
+    const endMs = Math.min(holder?.expiresAtMs ?? Infinity, holder?.leasedUntilMs ?? Infinity);
+    return endMs > Date.now() ? holder : undefined;
   }
 
   /** Takes a key or its id. Once this resolves to true, no process of the cell accepts the key. */
-  async revoke(keyOrId: string): Promise<boolean> {
-    const found = await this.#store.revokeKey(idOfKey(keyOrId));
+  async revoke(keyOrId: string, by?: string): Promise<boolean> {
+    const found = await this.#store.revokeKey(idOfKey(keyOrId), by);
     if (found) await sleep(cacheMs + 10);
     return found;
   }

@@ -135,12 +135,12 @@ it.each(["costPerDay", "costPerMonth"])("%s stops the vendor and leaves the loca
   expect(journal.receipts.map(({ costMicros }) => costMicros)).toEqual([150_000, 0, 0]);
 });
 
-it("limits requests before their bodies are read", () => {
+it("limits requests before their bodies are read", async () => {
   const { cell, clock } = cellWith({ budget: { requestsPerMinute: 1 } });
   const [first, second] = [turnOf(cell), turnOf(cell, { declaredLabel: "wrong" })];
-  admit(first);
-  expect(() => admit(second)).toThrow("1 requests a minute");
+  await admit(first);
+  await expect(admit(second)).rejects.toThrow("1 requests a minute");
   expect(second.headroom).toEqual({ requests: { limit: 1, remaining: 0, resetMs: 60_000 }, retryMs: 60_000 });
   clock.ms += 60_000;
-  admit(turnOf(cell));
+  await admit(turnOf(cell));
 });

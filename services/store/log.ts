@@ -15,6 +15,9 @@ const sha256 = (bytes: Uint8Array): Buffer => hash("sha256", bytes, "buffer");
 
 export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
 
+/** `name` is what was changed, and `by` the id of the operator's key. The digest is by default that of the name. */
+export type LoggedAction = Pick<Action["predicate"], "action" | "by"> & { name: string; sha256?: string };
+
 export type Found = { bundle: VerificationBundle; principal: string | null };
 
 /** The cell's signed, append-only log. */
@@ -62,8 +65,8 @@ export class Log {
     });
   }
 
-  actionLeaf(action: Action["predicate"]["action"], name: string, sha256: string): Leaf {
-    const predicate = { id: `${this.#cell}.${newId()}`, cell: this.#cell, atMs: Date.now(), action };
+  actionLeaf({ action, name, sha256 = hash("sha256", name), by }: LoggedAction): Leaf {
+    const predicate = { id: `${this.#cell}.${newId()}`, cell: this.#cell, atMs: Date.now(), action, by };
     const subject = [{ name, digest: { sha256 } }];
     const statement = JSON.stringify({
       _type: statementType,

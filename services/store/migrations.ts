@@ -5,7 +5,10 @@ const primary = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => co
 const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.unique().notNull();
 
 /** A released migration never changes: add another. */
-export const migrations: Record<string, Migration> = { "001-cell": { up: createCell } };
+export const migrations: Record<string, Migration> = {
+  "001-cell": { up: createCell },
+  "002-fabric": { up: joinFabric },
+};
 
 async function createCell({ schema }: Kysely<unknown>): Promise<void> {
   const tables = [
@@ -80,4 +83,26 @@ async function createCell({ schema }: Kysely<unknown>): Promise<void> {
       ]),
   ];
   for (const table of tables) await table.execute();
+}
+
+async function joinFabric({ schema }: Kysely<unknown>): Promise<void> {
+  const changes = [
+    schema.alterTable("api_keys").addColumn("role", "text"),
+    schema.alterTable("api_keys").addColumn("issuer", "text"),
+    schema.alterTable("api_keys").addColumn("leased_until_ms", "bigint"),
+    schema
+      .createTable("fabric_records")
+      .addColumn("name", "text", primary)
+      .addColumn("version", "bigint", required)
+      .addColumn("value", "text", required),
+    schema
+      .createTable("allowances")
+      .addColumn("counter", "text", required)
+      .addColumn("cell", "text", required)
+      .addColumn("end_ms", "bigint", required)
+      .addColumn("allowed", "bigint", required)
+      .addColumn("revision", "bigint", required)
+      .addPrimaryKeyConstraint("allowances_key", ["counter", "cell"]),
+  ];
+  for (const change of changes) await change.execute();
 }

@@ -4,10 +4,13 @@ import { dirname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { Principal } from "../../cells/turn/turn.ts";
+import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
-import type { Found } from "./log.ts";
+import type { LeafListing, LeafQuery } from "./leaves.ts";
+import type { Found, LoggedAction } from "./log.ts";
+import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
-import type { TurnChanges } from "./turns.ts";
+import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
@@ -17,14 +20,26 @@ export interface Store {
   ownersOfOpenTurns(): Promise<string[]>;
   /** Returns how many there were. */
   closeCrashedTurns(owner: string): Promise<number>;
-  recordPolicy(digest: string): Promise<void>;
+  recordAction(action: LoggedAction): Promise<void>;
+  listLeaves(query: LeafQuery): Promise<LeafListing[]>;
   findLeaf(id: string): Promise<Found | undefined>;
   verifierKey(): Promise<string>;
   principalOf(workspace: string, user: string): Promise<Principal>;
-  addKey(key: KeyRecord): Promise<void>;
+  addKey(key: KeyRecord, by?: string): Promise<void>;
   findKey(hash: string): Promise<KeyHolder | undefined>;
-  revokeKey(id: string): Promise<boolean>;
-  listKeys(): Promise<KeyListing[]>;
+  revokeKey(id: string, by?: string): Promise<boolean>;
+  /** All, or the one of that id. */
+  listKeys(id?: string): Promise<KeyListing[]>;
+  mergeKeys(keys: KeyListing[]): Promise<void>;
+  /** Revokes the keys that these certificates vouched for. */
+  revokeKeysOf(issuers: string[]): Promise<void>;
+  keepRecord(record: FabricRecord): Promise<void>;
+  readRecords(): Promise<FabricRecord[]>;
+  readAllowances(counter: string): Promise<Allowance[]>;
+  /** False if another change came first. */
+  swapAllowances(change: AllowanceChange): Promise<boolean>;
+  /** From one snapshot: the month's spending, and the open turns that are not yet part of it. */
+  readLedger(day: string): Promise<{ spending: Spending[]; open: OpenCharge[] }>;
   readUsage(query: UsageQuery): Promise<UsageReport>;
   /** `day` is a UTC day, as YYYY-MM-DD. */
   readSpending(day: string): Promise<Spending[]>;

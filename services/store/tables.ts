@@ -29,7 +29,12 @@ export type Tables = {
     created_at_ms: number;
     expires_at_ms: number | null;
     revoked_at_ms: number | null;
+    role: "operator" | "auditor" | null;
+    issuer: string | null;
+    leased_until_ms: number | null;
   };
+  fabric_records: { name: string; version: number; value: string };
+  allowances: { counter: string; cell: string; end_ms: number; allowed: number; revision: number };
   usage: {
     workspace: string;
     user: string;

@@ -49,3 +49,13 @@ export async function closeCrashedTurns(db: Database, owner: string): Promise<Le
     discarded: [],
   });
 }
+
+/** What an open turn is charged if its process dies. */
+export type OpenCharge = Pick<JournalEntry, "id" | "atMs" | "account" | "usage" | "costMicros">;
+
+export async function readOpenCharges(db: Database): Promise<OpenCharge[]> {
+  return (await db.selectFrom("open_turns").select("entry").execute()).map(({ entry }) => {
+    const { id, atMs, account, usage, costMicros }: JournalEntry = JSON.parse(entry);
+    return { id, atMs, account, usage, costMicros };
+  });
+}

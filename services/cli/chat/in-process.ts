@@ -22,7 +22,7 @@ export function askInProcess(cell: Cell, principal: Principal): Asker {
     const turn = beginTurn(cell, { principal, key: null, via: "cli", signal, declaredLabel: label });
     turn.input = cell.saltedDigest(JSON.stringify(lines));
     try {
-      admit(turn);
+      await admit(turn);
     } catch (error) {
       throw new Fault(await recordFailure(turn, error));
     }

@@ -57,7 +57,7 @@ async function prepare(file: string, written: string | undefined, options: Optio
   }
   if (model) await addModel(document, config, model, "chat");
 
-  if (first && !existsSync(config.policy)) await writeWhole(config.policy, firstPolicy);
+  if (first && config.policy && !existsSync(config.policy)) await writeWhole(config.policy, firstPolicy);
   if (document.toString() !== before) await writeWhole(file, document.toString());
   return parseConfig(file, document.toString());
 }

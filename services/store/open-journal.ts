@@ -1,0 +1,32 @@
+import type { Logger } from "pino";
+import type { CellConfig } from "../config/cell-schema.ts";
+import { dataFolderOf } from "../config/data-folder.ts";
+import { GroupJournal } from "./journal.ts";
+import { becomeOwner, recoverCrashedTurns } from "./locks.ts";
+import { hasRoom } from "./room.ts";
+import type { Store } from "./store.ts";
+
+export type OpenJournal = {
+  journal: GroupJournal;
+  canRecord(): Promise<boolean>;
+  /** `listen` is called whenever another replica has been found dead, once its turns have their receipts. */
+  onReplicaLost(listen: () => void): void;
+  close(): Promise<void>;
+};
+
+/** Makes this process an owner of turns, and gives those of dead processes their receipts. */
+export async function openJournal(config: CellConfig, store: Store, logger: Logger): Promise<OpenJournal> {
+  const { locks, root } = dataFolderOf(config);
+  const owner = becomeOwner(locks);
+  const turns = await recoverCrashedTurns(store, locks);
+  if (turns > 0) logger.warn({ turns }, "wrote receipts for turns that a crash cut off");
+  const journal = new GroupJournal(store, owner.id, ({ message }) =>
+    logger.error({ reason: message }, "cannot write the log"),
+  );
+  return {
+    journal,
+    canRecord: async () => (await hasRoom(root)) && journal.writable(),
+    onReplicaLost(): void {},
+    close: () => journal.flushed().finally(() => owner.close()),
+  };
+}
