@@ -61,14 +61,6 @@ describe("the log", () => {
     expect(await store.readUsage({ where: { organization: "acme" } })).toMatchObject({ turns: 150, outputTokens: 300 });
   });
 
-  it("commits all of a batch or none of it", async () => {
-    const [first, second] = (await entries(2)) as [JournalEntry, JournalEntry];
-    await store.changeTurns("o", closing([first]));
-    await expect(store.changeTurns("o", closing([second, first]))).rejects.toThrow("UNIQUE");
-    expect(await store.findLeaf(second.id)).toBeUndefined();
-    expect(await store.readUsage({ where: {} })).toMatchObject({ turns: 1 });
-  });
-
   it("names a full disk as the cause", async () => {
     const db = await openSqlite(join(folder, "small.db"));
     const log = new Log("eu-1", logKey);
@@ -103,7 +95,7 @@ describe("the journal", () => {
     let commits = 0;
     let full = false;
     const changeTurns: Store["changeTurns"] = (...args) =>
-      full ? Promise.reject(new Error("full")) : store.changeTurns(...args).then(() => void commits++);
+      full ? Promise.reject(new Error("full")) : store.changeTurns(...args).finally(() => commits++);
     const journal = new GroupJournal({ changeTurns }, "o", () => {});
     await Promise.all(rest.map((entry) => journal.close(entry)));
     expect(commits).toBe(1);

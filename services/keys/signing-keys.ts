@@ -7,6 +7,7 @@ import { dataFolderOf } from "../config/data-folder.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import type { Shelf } from "../models/shelf.ts";
+import { postgresPlaceOf } from "../store/postgres-place.ts";
 
 /** The Ed25519 key that signs the cell's log. It is made with the log, and never made again beside an existing one. */
 export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
@@ -15,11 +16,22 @@ export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
   if (existsSync(folder.store) && !existsSync(file)) {
     throw new UsageError(`${file} is missing, and ${folder.store} was signed with it. Restore it from a backup.`);
   }
+  if (config.store && !existsSync(file)) {
+    const place = postgresPlaceOf(config.store);
+    // A replica that shares the folder may have made both the key and the log meanwhile.
+    if ((await (await import("../store/postgres.ts")).holdsLog(place)) && !existsSync(file)) {
+      throw new UsageError(
+        `${file} is missing, and the log in ${place.variable} was signed with it. Replicas share one identity: copy ${folder.keys} from another replica.`,
+      );
+    }
+  }
   return loadOrMake(file, () => generateKeyPairSync("ed25519").privateKey);
 }
 
 export async function openShelf(config: CellConfig): Promise<Shelf> {
   const folder = dataFolderOf(config);
+  // A replica that lacks the cell's keys must not make a model key of its own either.
+  if (config.store && process.env[config.store.postgresEnv] && !existsSync(folder.keys)) await loadLogKey(config);
   const make = (): KeyObject => generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey;
   const signingKey = await loadOrMake(join(folder.keys, "model.pem"), make);
   const own = createPublicKey(signingKey);

@@ -121,5 +121,6 @@ export function listKeys(db: Database, id?: string): Promise<KeyListing[]> {
     .select("leased_until_ms as leasedUntilMs")
     .$if(id !== undefined, (query) => query.where("api_keys.id", "=", id as string))
     .orderBy("created_at_ms")
+    .orderBy("api_keys.id")
     .execute();
 }

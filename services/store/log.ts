@@ -11,7 +11,7 @@ import type { Database, Tables } from "./tables.ts";
 /** Lower nodes are computed from their leaves when a proof needs them, which saves seven rows of eight. */
 const lowestStoredLevel = 4;
 
-const sha256 = (bytes: Uint8Array): Buffer => hash("sha256", bytes, "buffer");
+export const sha256 = (bytes: Uint8Array): Buffer => hash("sha256", bytes, "buffer");
 
 export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
 
@@ -36,14 +36,16 @@ export class Log {
   /** Starts the log, or checks that the one there belongs to this cell and key. */
   async claim(db: Database): Promise<void> {
     const empty = { verifier_key: this.verifierKey, ...this.#headOf({ size: 0, roots: [] }) };
-    const head = await db.selectFrom("log_head").select("verifier_key").executeTakeFirst();
-    if (!head) {
+    const read = db.selectFrom("log_head").select("verifier_key");
+    if (!(await read.executeTakeFirst())) {
       await db
         .insertInto("log_head")
         .values(empty)
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-    } else if (head.verifier_key !== this.verifierKey) {
+    }
+    const head = await read.executeTakeFirstOrThrow();
+    if (head.verifier_key !== this.verifierKey) {
       const [origin] = head.verifier_key.split("+");
       const same = origin === originOf(this.#cell);
       throw new Error(
@@ -54,7 +56,7 @@ export class Log {
 
   /** Runs `change` in one transaction that also appends the leaves it returns, under one signed checkpoint. */
   commit(db: Database, change: (transaction: Database) => Promise<Leaf[]>): Promise<void> {
-    return db.transaction().execute(async (transaction) => {
+    const run = async (transaction: Database): Promise<void> => {
       const head = await transaction
         .updateTable("log_head")
         .set((row) => ({ size: row.ref("size") }))
@@ -62,7 +64,8 @@ export class Log {
         .executeTakeFirstOrThrow();
       const leaves = await change(transaction);
       if (leaves.length > 0) await this.#append(transaction, head, leaves);
-    });
+    };
+    return db.isTransaction ? run(db) : db.transaction().execute(run);
   }
 
   actionLeaf({ action, name, sha256 = hash("sha256", name), by }: LoggedAction): Leaf {

@@ -1,71 +1,93 @@
-import type { ColumnDefinitionBuilder, Kysely, Migration } from "kysely";
+import { type ColumnDefinitionBuilder, type Kysely, type Migration, Migrator, sql } from "kysely";
+import type { Database, Dialect } from "./tables.ts";
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 const primary = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.primaryKey().notNull();
 const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.unique().notNull();
 
-/** A released migration never changes: add another. */
-export const migrations: Record<string, Migration> = {
-  "001-cell": { up: createCell },
-  "002-fabric": { up: joinFabric },
-};
+const columnTypes = {
+  // Only an `integer` key is the row's own id.
+  sqlite: { text: "text", bytes: "blob", position: "integer" },
+  // Text is ordered by its bytes, as in SQLite, whatever the database's locale.
+  postgres: { text: sql`text collate "C"`, bytes: "bytea", position: "bigint" },
+} as const;
 
-async function createCell({ schema }: Kysely<unknown>): Promise<void> {
+type ColumnTypes = (typeof columnTypes)[Dialect];
+
+/** A released migration never changes: add another. */
+export const migrations = { "001-cell": createCell, "002-fabric": joinFabric, "003-replicas": shareAmongReplicas };
+
+/** `schema` is PostgreSQL's, where the tables are. */
+export async function migrate(db: Database, dialect: Dialect, schema?: string): Promise<void> {
+  const steps = Object.entries(migrations).map(([name, up]) => [
+    name,
+    { up: (target: Kysely<unknown>): Promise<void> => up(target, columnTypes[dialect]) },
+  ]);
+  const provider = { getMigrations: async (): Promise<Record<string, Migration>> => Object.fromEntries(steps) };
+  const { error } = await new Migrator({
+    db,
+    provider,
+    ...(schema && { migrationTableSchema: schema }),
+  }).migrateToLatest();
+  if (error) throw /previously executed migration/.test(String(error)) ? new Error("a newer Cloister wrote it") : error;
+}
+
+async function createCell({ schema }: Kysely<unknown>, { text, bytes, position }: ColumnTypes): Promise<void> {
   const tables = [
     schema
       .createTable("log_head")
-      .addColumn("verifier_key", "text", primary)
+      .addColumn("verifier_key", text, primary)
       .addColumn("size", "bigint", required)
-      .addColumn("frontier", "blob", required)
-      .addColumn("checkpoint", "text", required),
+      .addColumn("frontier", bytes, required)
+      .addColumn("checkpoint", text, required),
     schema
       .createTable("leaves")
-      .addColumn("position", "integer", primary)
-      .addColumn("id", "text", unique)
+      .addColumn("position", position, primary)
+      .addColumn("id", text, unique)
       .addColumn("at_ms", "bigint", required)
-      .addColumn("kind", "text", required)
-      .addColumn("principal", "text")
-      .addColumn("model", "text")
-      .addColumn("hash", "blob", required)
-      .addColumn("salts", "text")
-      .addColumn("statement", "text", required),
+      .addColumn("kind", text, required)
+      .addColumn("principal", text)
+      .addColumn("model", text)
+      .addColumn("hash", bytes, required)
+      .addColumn("salts", text)
+      .addColumn("statement", text, required),
     schema
       .createTable("tree_nodes")
       .addColumn("level", "integer", required)
       .addColumn("position", "bigint", required)
-      .addColumn("hash", "blob", required)
+      .addColumn("hash", bytes, required)
       .addPrimaryKeyConstraint("tree_nodes_key", ["level", "position"]),
     schema
       .createTable("open_turns")
-      .addColumn("id", "text", primary)
-      .addColumn("owner", "text", required)
-      .addColumn("entry", "text", required)
-      .addColumn("statement", "text", required),
+      .addColumn("id", text, primary)
+      .addColumn("owner", text, required)
+      .addColumn("entry", text, required)
+      .addColumn("statement", text, required),
     schema
       .createTable("principals")
-      .addColumn("id", "text", primary)
-      .addColumn("workspace", "text", required)
-      .addColumn("user", "text", required)
+      .addColumn("id", text, primary)
+      .addColumn("workspace", text, required)
+      .addColumn("user", text, required)
       .addUniqueConstraint("principals_name", ["workspace", "user"]),
     schema
       .createTable("api_keys")
-      .addColumn("id", "text", primary)
-      .addColumn("hash", "text", unique)
-      .addColumn("principal", "text", required)
-      .addColumn("agent", "text")
+      .addColumn("id", text, primary)
+      .addColumn("hash", text, unique)
+      .addColumn("principal", text, required)
+      .addColumn("agent", text)
       .addColumn("created_at_ms", "bigint", required)
       .addColumn("expires_at_ms", "bigint")
       .addColumn("revoked_at_ms", "bigint"),
     schema
       .createTable("usage")
-      .addColumn("workspace", "text", required)
-      .addColumn("user", "text", required)
-      .addColumn("day", "text", required)
-      .addColumn("organization", "text", required)
-      .addColumn("key", "text", required)
-      .addColumn("model", "text", required)
-      .addColumn("agent", "text", required)
-      .addColumn("session", "text", required)
+      .addColumn("workspace", text, required)
+      .addColumn("user", text, required)
+      .addColumn("day", text, required)
+      .addColumn("organization", text, required)
+      .addColumn("key", text, required)
+      .addColumn("model", text, required)
+      .addColumn("agent", text, required)
+      .addColumn("session", text, required)
       .addColumn("input_tokens", "bigint", required)
       .addColumn("cached_tokens", "bigint", required)
       .addColumn("output_tokens", "bigint", required)
@@ -85,24 +107,38 @@ async function createCell({ schema }: Kysely<unknown>): Promise<void> {
   for (const table of tables) await table.execute();
 }
 
-async function joinFabric({ schema }: Kysely<unknown>): Promise<void> {
+async function joinFabric({ schema }: Kysely<unknown>, { text }: ColumnTypes): Promise<void> {
   const changes = [
-    schema.alterTable("api_keys").addColumn("role", "text"),
-    schema.alterTable("api_keys").addColumn("issuer", "text"),
+    schema.alterTable("api_keys").addColumn("role", text),
+    schema.alterTable("api_keys").addColumn("issuer", text),
     schema.alterTable("api_keys").addColumn("leased_until_ms", "bigint"),
     schema
       .createTable("fabric_records")
-      .addColumn("name", "text", primary)
+      .addColumn("name", text, primary)
       .addColumn("version", "bigint", required)
-      .addColumn("value", "text", required),
+      .addColumn("value", text, required),
     schema
       .createTable("allowances")
-      .addColumn("counter", "text", required)
-      .addColumn("cell", "text", required)
+      .addColumn("counter", text, required)
+      .addColumn("cell", text, required)
       .addColumn("end_ms", "bigint", required)
       .addColumn("allowed", "bigint", required)
       .addColumn("revision", "bigint", required)
       .addPrimaryKeyConstraint("allowances_key", ["counter", "cell"]),
+  ];
+  for (const change of changes) await change.execute();
+}
+
+async function shareAmongReplicas({ schema }: Kysely<unknown>, { text }: ColumnTypes): Promise<void> {
+  const changes = [
+    // Of two processes that start a log at once with different keys, only one may.
+    schema.createIndex("log_head_single").on("log_head").unique().expression(sql`(verifier_key is not null)`),
+    schema
+      .createTable("leases")
+      .addColumn("owner", text, primary)
+      .addColumn("renewed_at_ms", "bigint", required)
+      .addColumn("steady_since_ms", "bigint", required)
+      .addColumn("lost_at_ms", "bigint"),
   ];
   for (const change of changes) await change.execute();
 }

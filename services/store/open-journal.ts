@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { GroupJournal } from "./journal.ts";
+import { LeaseHolder } from "./lease-holder.ts";
 import { becomeOwner, recoverCrashedTurns } from "./locks.ts";
 import { hasRoom } from "./room.ts";
 import type { Store } from "./store.ts";
@@ -16,13 +17,26 @@ export type OpenJournal = {
 
 /** Makes this process an owner of turns, and gives those of dead processes their receipts. */
 export async function openJournal(config: CellConfig, store: Store, logger: Logger): Promise<OpenJournal> {
+  const journalOf = (owner: string): GroupJournal =>
+    new GroupJournal(store, owner, ({ message }) => logger.error({ reason: message }, "cannot write the log"));
+
+  if (config.store) {
+    const lease = new LeaseHolder(store, logger);
+    await lease.start();
+    const journal = journalOf(lease.id);
+    return {
+      journal,
+      canRecord: async () => lease.inTouch && journal.writable(),
+      onReplicaLost: (listen) => lease.onLost(listen),
+      close: () => journal.flushed().finally(() => lease.close()),
+    };
+  }
+
   const { locks, root } = dataFolderOf(config);
   const owner = becomeOwner(locks);
   const turns = await recoverCrashedTurns(store, locks);
   if (turns > 0) logger.warn({ turns }, "wrote receipts for turns that a crash cut off");
-  const journal = new GroupJournal(store, owner.id, ({ message }) =>
-    logger.error({ reason: message }, "cannot write the log"),
-  );
+  const journal = journalOf(owner.id);
   return {
     journal,
     canRecord: async () => (await hasRoom(root)) && journal.writable(),

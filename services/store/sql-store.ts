@@ -1,15 +1,23 @@
 import { readAllowances, swapAllowances } from "./allowances.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
+import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep } from "./leases.ts";
 import { listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import type { Store } from "./store.ts";
-import type { Database } from "./tables.ts";
-import { changeTurns, closeCrashedTurns, ownersOfOpenTurns, readOpenCharges } from "./turns.ts";
+import type { Database, Dialect } from "./tables.ts";
+import {
+  changeTurns,
+  closeCrashedTurns,
+  ownersOfOpenTurns,
+  readOpenCharges,
+  type TurnChanges,
+  withoutReceipted,
+} from "./turns.ts";
 import { readSpending, readUsage } from "./usage.ts";
 
 /** The store's operations as transactions. A change and the leaf that records it commit together. */
-export function sqlStore(db: Database, log: Log): Store {
+export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): Store {
   /** Runs `work` while no other writer can, and returns its result. It may push leaves. */
   async function change<Result>(work: (transaction: Database, leaves: Leaf[]) => Promise<Result>): Promise<Result> {
     let result: Result | undefined;
@@ -21,8 +29,40 @@ export function sqlStore(db: Database, log: Log): Store {
     return result as Result;
   }
 
+  function changeTurnsOnce(owner: string, changes: TurnChanges): Promise<string[]> {
+    return change(async (transaction, leaves) => {
+      const { rest, overtaken } = await withoutReceipted(transaction, changes);
+      leaves.push(...(await changeTurns(transaction, owner, rest)));
+      return overtaken;
+    });
+  }
+
   return {
-    changeTurns: (owner, changes) => log.commit(db, (transaction) => changeTurns(transaction, owner, changes)),
+    async changeTurns(owner, changes): Promise<string[]> {
+      if (dialect === "postgres") return changeTurnsOnce(owner, changes);
+      // A file lock never takes a live owner for dead, so a second receipt is too rare to look for beforehand.
+      try {
+        await log.commit(db, (transaction) => changeTurns(transaction, owner, changes));
+        return [];
+      } catch (error) {
+        if ((error as { code?: string }).code !== "SQLITE_CONSTRAINT_UNIQUE") throw error;
+        return changeTurnsOnce(owner, changes);
+      }
+    },
+    renewLease: (owner) => renewLease(db, dialect, owner),
+    endLease: (owner) => endLease(db, owner),
+    async closeLapsedOwners(witness): Promise<Sweep> {
+      const sweep = { closed: [] as string[], turns: 0 };
+      if ((await lapsedOwners(db, witness)).length > 0) {
+        await change(async (transaction, leaves) => {
+          // Some may have come back during the wait for the log's head.
+          sweep.closed = await lapsedOwners(transaction, witness);
+          for (const owner of sweep.closed) sweep.turns = leaves.push(...(await closeCrashedTurns(transaction, owner)));
+          await markLost(transaction, dialect, sweep.closed);
+        });
+      }
+      return { ...sweep, lost: await lostOwners(db) };
+    },
     ownersOfOpenTurns: () => ownersOfOpenTurns(db),
     closeCrashedTurns: (owner) =>
       change(async (transaction, leaves) => leaves.push(...(await closeCrashedTurns(transaction, owner)))),

@@ -1,8 +1,9 @@
 import { closeSync, openSync } from "node:fs";
 import Sqlite from "better-sqlite3";
-import { Kysely, Migrator, SqliteDialect, type SqliteStatement } from "kysely";
+import { Kysely, SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
-import { migrations } from "./migrations.ts";
+import { migrate } from "./migrations.ts";
+import { sealOf } from "./seal.ts";
 import type { Database } from "./tables.ts";
 
 /** Opens the file, creating and migrating it as needed. Calls block, so this belongs on the store's own thread. */
@@ -10,6 +11,10 @@ export async function openSqlite(file: string): Promise<Database> {
   // SQLite gives its log files the mode of the database.
   closeSync(openSync(file, "a", 0o600));
   const sqlite = new Sqlite(file, { timeout: 10_000 });
+  if (sealOf(sqlite)) {
+    sqlite.close();
+    throw new Error("its log has moved to PostgreSQL, and serving it here would fork it. Name that store in cell.yaml");
+  }
   sqlite.pragma("journal_mode = WAL");
   sqlite.pragma("synchronous = FULL");
   sqlite.pragma("fullfsync = ON");
@@ -29,11 +34,10 @@ export async function openSqlite(file: string): Promise<Database> {
 
   // Kysely neither locks nor wraps SQLite's migrations, and two commands may start at once.
   sqlite.exec("BEGIN IMMEDIATE");
-  const { error } = await new Migrator({ db, provider: { getMigrations: async () => migrations } }).migrateToLatest();
-  if (error) {
+  await migrate(db, "sqlite").catch((error: unknown) => {
     sqlite.close();
-    throw /previously executed migration/.test(String(error)) ? new Error("a newer Cloister wrote it") : error;
-  }
+    throw error;
+  });
   sqlite.exec("COMMIT");
   return db;
 }

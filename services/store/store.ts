@@ -6,8 +6,11 @@ import { createBirpc } from "birpc";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
+import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery } from "./leaves.ts";
 import type { Found, LoggedAction } from "./log.ts";
+import { cannotOpen, outage, outageFault } from "./outage.ts";
+import type { PostgresPlace } from "./postgres-place.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
 import type { OpenCharge, TurnChanges } from "./turns.ts";
@@ -15,8 +18,16 @@ import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
 export interface Store {
-  /** `owner` names the process, whose open turns others close if it dies. */
-  changeTurns(owner: string, changes: TurnChanges): Promise<void>;
+  /**
+   * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
+   * once. Returns the ids of the turns that already had another.
+   */
+  changeTurns(owner: string, changes: TurnChanges): Promise<string[]>;
+  /** Marks an owner as alive to processes that cannot see its file lock. */
+  renewLease(owner: string): Promise<void>;
+  endLease(owner: string): Promise<void>;
+  /** Closes the turns of the owners that have been silent for a whole lease while `witness` kept renewing its own. */
+  closeLapsedOwners(witness: string): Promise<Sweep>;
   ownersOfOpenTurns(): Promise<string[]>;
   /** Returns how many there were. */
   closeCrashedTurns(owner: string): Promise<number>;
@@ -46,19 +57,27 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export type StoreOptions = { file: string; cell: string; logKey: KeyObject };
+export type StoreOptions = ({ file: string } | { postgres: PostgresPlace }) & { cell: string; logKey: KeyObject };
 
 export type StoreThread = Store & { open(options: StoreOptions): Promise<void> };
 
 /** Its garbage is short-lived, and the default young generation alone would take 48 MB. */
 const resourceLimits = { maxYoungGenerationSizeMb: 6 };
 
-/** Runs the store on a thread of its own, so that neither a flush nor a signature holds up the event loop. */
+/**
+ * Runs the store on a thread of its own, so that neither a flush nor a signature holds up the event loop, and a busy
+ * event loop does not keep the log's head from other replicas.
+ */
 export async function openStore(options: StoreOptions): Promise<Store> {
   const worker = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [], resourceLimits });
   const thread = createBirpc<StoreThread>(
     {},
-    { post: (data) => worker.postMessage(data), on: (receive) => worker.on("message", receive), timeout: -1 },
+    {
+      post: (data) => worker.postMessage(data),
+      on: (receive) => worker.on("message", receive),
+      deserialize: (data) => (data.e?.cause === outage ? { ...data, e: outageFault(data.e) } : data),
+      timeout: -1,
+    },
   );
   // Its errors have no listener on purpose: a cell that has lost its store should end, and be started again.
   worker.on("exit", () => thread.$close());
@@ -66,6 +85,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     await thread.open(options);
   } catch (error) {
     await worker.terminate();
+    if ("postgres" in options) throw cannotOpen(options.postgres, error);
     const full = !(await hasRoom(dirname(options.file)).catch(() => true));
     throw new Error(`Cannot open ${options.file}: ${(error as Error).message}.${full ? " Its disk is full." : ""}`);
   }

@@ -2,6 +2,8 @@ import type { Kysely } from "kysely";
 
 export type Database = Kysely<Tables>;
 
+export type Dialect = "sqlite" | "postgres";
+
 export type Tables = {
   /** One row. Every change to the log starts by updating it, which orders writers across processes. */
   log_head: { verifier_key: string; size: number; frontier: Buffer; checkpoint: string };
@@ -20,6 +22,8 @@ export type Tables = {
   tree_nodes: { level: number; position: number; hash: Buffer };
   /** `statement` becomes a leaf if the process `owner` dies. `entry` is the rest of its `JournalEntry`, as JSON. */
   open_turns: { id: string; owner: string; entry: string; statement: string };
+  /** Times are by the database's clock. `steady_since_ms` is when the owner last came back from a silence. */
+  leases: { owner: string; renewed_at_ms: number; steady_since_ms: number; lost_at_ms: number | null };
   principals: { id: string; workspace: string; user: string };
   api_keys: {
     id: string;

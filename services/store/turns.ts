@@ -5,11 +5,47 @@ import type { Database } from "./tables.ts";
 import { addUsage } from "./usage.ts";
 
 /** What one commit does to turns. */
-export type TurnChanges = { opened: JournalEntry[]; closed: JournalEntry[]; discarded: string[] };
+export type TurnChanges = {
+  opened: JournalEntry[];
+  closed: JournalEntry[];
+  discarded: string[];
+  /** All that the owner knows to be open. Any other of its turns is from a commit that only seemed to fail, and goes. */
+  stillOpen?: string[];
+};
+
+/**
+ * Leaves out the turns that have a receipt already: from a commit that only seemed to fail, or from a replica that took
+ * their owner for dead. `overtaken` names those whose receipt is not the one given here.
+ */
+export async function withoutReceipted(
+  db: Database,
+  changes: TurnChanges,
+): Promise<{ rest: TurnChanges; overtaken: string[] }> {
+  const all = [...changes.opened, ...changes.closed];
+  const receipts = new Map<string, string>();
+  await inChunks(all, async (entries) => {
+    const ids = entries.map(({ id }) => id);
+    const found = await db.selectFrom("leaves").select(["id", "statement"]).where("id", "in", ids).execute();
+    for (const { id, statement } of found) receipts.set(id, statement);
+  });
+  const discarded = [...changes.discarded, ...receipts.keys()];
+  const opened = new Map(changes.opened.filter(({ id }) => !receipts.has(id)).map((entry) => [entry.id, entry]));
+  const overtaken = changes.opened.filter(({ id }) => receipts.has(id));
+  const closed: JournalEntry[] = [];
+  for (const entry of changes.closed) {
+    if (!receipts.has(entry.id)) {
+      receipts.set(entry.id, entry.statement);
+      closed.push(entry);
+    } else if (receipts.get(entry.id) !== entry.statement) overtaken.push(entry);
+  }
+  const rest = { ...changes, opened: [...opened.values()], closed, discarded };
+  return { rest, overtaken: overtaken.map(({ id }) => id) };
+}
 
 /** Returns the receipts to append, in the same transaction. */
 export async function changeTurns(db: Database, owner: string, changes: TurnChanges): Promise<Leaf[]> {
-  const { opened, closed, discarded } = changes;
+  const { opened, closed, discarded, stillOpen } = changes;
+  if (stillOpen) await forgetAllBut(db, owner, new Set(stillOpen));
   await inChunks(opened, (entries) =>
     db
       .insertInto("open_turns")
@@ -31,6 +67,12 @@ export async function changeTurns(db: Database, owner: string, changes: TurnChan
   });
 }
 
+async function forgetAllBut(db: Database, owner: string, kept: Set<string>): Promise<void> {
+  const open = await db.selectFrom("open_turns").select("id").where("owner", "=", owner).execute();
+  const strays = open.map(({ id }) => id).filter((id) => !kept.has(id));
+  await inChunks(strays, (ids) => db.deleteFrom("open_turns").where("id", "in", ids).execute());
+}
+
 export async function ownersOfOpenTurns(db: Database): Promise<string[]> {
   return (await db.selectFrom("open_turns").select("owner").distinct().execute()).map(({ owner }) => owner);
 }
@@ -43,11 +85,12 @@ export async function closeCrashedTurns(db: Database, owner: string): Promise<Le
     .where("owner", "=", owner)
     .orderBy("id")
     .execute();
-  return changeTurns(db, owner, {
+  const { rest } = await withoutReceipted(db, {
     opened: [],
     closed: left.map(({ entry, statement }) => ({ ...JSON.parse(entry), statement })),
     discarded: [],
   });
+  return changeTurns(db, owner, rest);
 }
 
 /** What an open turn is charged if its process dies. */

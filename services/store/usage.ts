@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { JournalEntry } from "../../cells/turn/ports.ts";
 import { inChunks } from "./chunks.ts";
+import { storable } from "./storable.ts";
 import type { Database, Tables } from "./tables.ts";
 import {
   type Dimension,
@@ -20,7 +21,8 @@ export async function addUsage(db: Database, entries: JournalEntry[]): Promise<v
   const rows = new Map<string, Tables["usage"]>();
   for (const { account, usage, costMicros, atMs, outcome } of entries) {
     if (outcome === "refused" || account.model === "") continue;
-    const key = `${Math.floor(atMs / 86_400_000)}\n${Object.values(account).join("\n")}`;
+    // PostgreSQL refuses a statement in which two rows have the same key.
+    const key = storable(`${Math.floor(atMs / 86_400_000)}\n${Object.values(account).join("\n")}`);
     let row = rows.get(key);
     if (!row) {
       const day = new Date(atMs).toISOString().slice(0, 10);
@@ -67,7 +69,10 @@ export async function readUsage(db: Database, { where, from, to, by }: UsageQuer
   const totals: Totals = await query.executeTakeFirstOrThrow();
   if (!by) return totals;
   const grouped = query.select((row) => row.ref(by).as("name")).groupBy(by);
-  const groups = await (by === "day" ? grouped.orderBy("day", "desc") : grouped.orderBy("inputTokens", "desc"))
+  const groups = await (by === "day"
+    ? grouped.orderBy("day", "desc")
+    : grouped.orderBy("inputTokens", "desc").orderBy(by)
+  )
     .limit(maxGroups + 1)
     .execute();
   return { ...totals, groups: groups.slice(0, maxGroups), truncated: groups.length > maxGroups };

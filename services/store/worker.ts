@@ -8,16 +8,20 @@ import type { StoreOptions } from "./store.ts";
 const port = parentPort as MessagePort;
 
 const functions = {
-  async open({ file, cell, logKey }: StoreOptions): Promise<void> {
-    const db = await openSqlite(file);
-    const log = new Log(cell, logKey);
+  async open(options: StoreOptions): Promise<void> {
+    const db =
+      "file" in options
+        ? await openSqlite(options.file)
+        : await (await import("./postgres.ts")).openPostgres(options.postgres);
+    const log = new Log(options.cell, options.logKey);
     await log.claim(db);
-    Object.assign(functions, sqlStore(db, log));
+    Object.assign(functions, sqlStore(db, log, "file" in options ? "sqlite" : "postgres"));
   },
 };
 
 createBirpc(functions, {
   // The driver's errors are not real `Error`s, and would lose their message between threads.
-  post: (data: { e?: Error }) => port.postMessage(data.e ? { ...data, e: new Error(data.e.message) } : data),
+  post: (data: { e?: Error }) =>
+    port.postMessage(data.e ? { ...data, e: new Error(data.e.message, { cause: data.e.cause }) } : data),
   on: (receive) => port.on("message", receive),
 });

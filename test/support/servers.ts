@@ -1,9 +1,11 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { chown, mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { findProgram } from "../../tools/servers.js";
 import { eventually } from "./cell.ts";
 
 /** A real server on loopback, with a folder of its own. `start` after `kill` uses the same port and folder. */
@@ -12,10 +14,19 @@ export type Server = {
   port: number;
   folder: string;
   start(): Promise<void>;
+  /** SIGSTOP freezes it and SIGCONT thaws it. With any other signal this waits for its end. */
   kill(signal?: NodeJS.Signals): Promise<void>;
   /** Ends it and removes its folder. */
   stop(): Promise<void>;
 };
+
+const run = promisify(execFile);
+
+export function programPath(name: "nats-server" | "redis-server" | "postgres" | "grpcurl"): string {
+  const path = findProgram(name);
+  if (!path) throw new Error(`${name} is not installed. Run \`node tools/servers.js\`.`);
+  return path;
+}
 
 export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
@@ -32,9 +43,20 @@ function accepts(port: number): Promise<boolean> {
     .finally(() => socket.destroy());
 }
 
+type Habits = {
+  user?: { uid: number; gid: number } | undefined;
+  /** What it prints once it serves, if it listens before that. */
+  ready?: string;
+  /** The processes that it has started, which get each signal too. */
+  childrenOf?(pid: number): Promise<number[]>;
+  /** Ends it at once, and lets it free what it holds outside its folder. */
+  quit?: NodeJS.Signals;
+};
+
 async function startServer(
   scheme: string,
   command: (port: number, folder: string) => Promise<string[]>,
+  { user, ready = "", childrenOf, quit }: Habits = {},
 ): Promise<Server> {
   const [port, folder] = [await freePort(), await mkdtemp(join(tmpdir(), `cloister-${scheme}-`))];
   const [program, ...args] = await command(port, folder);
@@ -45,21 +67,31 @@ async function startServer(
     folder,
     async start() {
       let said = "";
-      const started = spawn(program!, args, { cwd: folder, stdio: ["ignore", "pipe", "pipe"] });
+      const started = spawn(program!, args, { cwd: folder, stdio: ["ignore", "pipe", "pipe"], ...user });
       for (const stream of [started.stdout, started.stderr])
         stream.on("data", (text) => (said = (said + text).slice(-4000)));
       child = started;
       await once(started, "spawn");
       await eventually(() => {
         if (started.exitCode !== null) throw new Error(`${program} did not start: ${said}`);
-        return accepts(port);
+        return said.includes(ready) && accepts(port);
       });
     },
     async kill(signal = "SIGKILL") {
-      if (child?.exitCode === null && child.signalCode === null && child.kill(signal)) await once(child, "exit");
+      const running = child;
+      if (running?.exitCode !== null || running.signalCode !== null) return;
+      const ended = signal === "SIGSTOP" || signal === "SIGCONT" ? undefined : once(running, "exit");
+      if (childrenOf && (signal === "SIGKILL" || !ended)) {
+        // Stopped, it neither starts nor reaps a child, so the ids stay theirs.
+        running.kill("SIGSTOP");
+        for (const pid of await childrenOf(running.pid!)) process.kill(pid, signal);
+      }
+      running.kill(signal);
+      await ended;
     },
     async stop() {
-      await server.kill();
+      await server.kill("SIGCONT");
+      await server.kill(quit);
       await rm(folder, { recursive: true, force: true });
     },
   };
@@ -71,10 +103,52 @@ async function startServer(
 export function startNats(settings = "jetstream { store_dir: . }"): Promise<Server> {
   return startServer("nats", async (port, folder) => {
     await writeFile(join(folder, "nats.conf"), `listen: "127.0.0.1:${port}"\n${settings}\n`);
-    return ["nats-server", "-c", "nats.conf"];
+    return [programPath("nats-server"), "-c", "nats.conf"];
   });
 }
 
 export function startRedis(): Promise<Server> {
-  return startServer("redis", async (port) => ["redis-server", "--bind", "127.0.0.1", "--port", String(port)]);
+  return startServer("redis", async (port) => [
+    programPath("redis-server"),
+    "--bind",
+    "127.0.0.1",
+    "--port",
+    String(port),
+  ]);
+}
+
+/** Its `url` names a superuser and an empty database. */
+export async function startPostgres(): Promise<Server> {
+  const postgres = await realpath(programPath("postgres"));
+  const idOfNobody = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
+  // It refuses to run as root.
+  const user = process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
+  const server = await startServer(
+    "postgres",
+    async (port, folder) => {
+      if (user) await chown(folder, user.uid, user.gid);
+      const cluster = ["-D", "data", "-U", "cloister", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
+      await run(join(dirname(postgres), "initdb"), cluster, { cwd: folder, ...user });
+      const settings = ["unix_socket_directories=", "shared_buffers=32MB", "dynamic_shared_memory_type=mmap"];
+      return [
+        postgres,
+        "-D",
+        "data",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        String(port),
+        ...settings.flatMap((each) => ["-c", each]),
+      ];
+    },
+    { user, ready: "ready to accept connections", childrenOf, quit: "SIGQUIT" },
+  );
+  return Object.assign(server, { url: `postgres://cloister@127.0.0.1:${server.port}/postgres` });
+}
+
+async function childrenOf(pid: number): Promise<number[]> {
+  const listed = await readFile(`/proc/${pid}/task/${pid}/children`, "utf8").catch(
+    async () => (await run("pgrep", ["-P", String(pid)])).stdout,
+  );
+  return listed.split(/\s+/).filter(Boolean).map(Number);
 }
