@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { admit } from "../../cells/turn/guards.ts";
 import type { Model } from "../../cells/turn/model.ts";
 import { legal, members } from "../../test/support/cell.ts";
+import { memoryLedger } from "../../test/support/ledger.ts";
 import {
   ask,
   catalogOf,
@@ -14,7 +15,6 @@ import {
   turnOf,
   vendorEntry,
 } from "../../test/support/scripted.ts";
-import { Ledger } from "./ledger.ts";
 
 /** Uses 40 tokens for its prompt, and 60 for its answer if it is allowed to. */
 const model: Model = {
@@ -121,7 +121,7 @@ describe("a token budget", () => {
       [true, 990, "usage_limit"],
       [false, 1990, "usage_limit"],
     ] as const) {
-      cell.quota = new Ledger([{ ...row, today, tokens }], clock.ms);
+      cell.quota = memoryLedger([{ ...row, today, tokens }], () => clock.ms);
       expect((await ask(cell, capped)).code).toBe(code);
     }
   });

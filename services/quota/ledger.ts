@@ -1,182 +1,167 @@
+import type { Clock } from "../../cells/actor/clock.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
-import { likelyTokens, mostTokens } from "../../cells/turn/estimate.ts";
-import { Fault, notice } from "../../cells/turn/notice.ts";
-import { costOf, type Demand, type Quota, type Reservation } from "../../cells/turn/quota.ts";
+import type { Demand, Quota, Reservation } from "../../cells/turn/quota.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
-import type { Spending } from "../store/usage-query.ts";
-import { describeLimit, type Limit, limitsOf, type Scope } from "./limits.ts";
-import { Meter, type Window } from "./meter.ts";
+import type { Claimed, Counted, Counters, Hold, Tally } from "./counters.ts";
+import { bestFit, leastNeed, type Plan, type Standing, worstCase } from "./fit.ts";
+import type { Holder, Supply } from "./holder.ts";
+import { type Account, accountOf, type Limit } from "./limits.ts";
+import { Patience } from "./patience.ts";
+import { heldByOthers, keeperAway, neverFits, noteHeadroom, unpriced, usedUp } from "./refusals.ts";
 
-/** How long a turn waits for running ones to give back what they did not use. */
-const maxWaitMs = 30_000;
+/** Races that a turn may lose before it pauses between tries. */
+const eagerTries = 3;
 
-/** The shortest answer worth starting. A minute soon ends, so it is better waited out. */
-const leastOutputTokens: Record<Window, number> = { minute: 256, day: 16, month: 16 };
+type Sorted = Account & Record<"requests" | "tokens" | "spending", Limit[]>;
 
-const allWindows: Window[] = ["minute", "day", "month"];
+/** One round-trip's call on the budgets. */
+type Bid = { turn: Turn; demand: Demand; account: Account; limits: Limit[] };
 
-type Account = { meters: Meter[]; requests: Limit[]; spending: Limit[] };
-
-/** One process's budgets. Everyone is metered, so that a budget added at noon knows of the morning. */
+/** Decides what a turn may use. Only a claim on the counters makes it so, and a failed one is decided again. */
 export class Ledger implements Quota {
-  readonly #meters = new Map<string, Meter>();
-  readonly #accounts = new WeakMap<Policy, Map<string, Account>>();
+  readonly #counters: Counters;
+  readonly #clock: Clock;
+  readonly #holder: Holder | undefined;
+  readonly #accounts = new WeakMap<Policy, Map<string, Sorted>>();
 
-  /** `spending` is the store's account of the month so far. */
-  constructor(spending: Spending[], nowMs: number) {
-    for (const { today, tokens, costMicros, ...names } of spending) {
-      for (const [, meter] of this.#metersOf(names))
-        meter.spend(today ? ["day", "month"] : ["month"], tokens, costMicros, nowMs);
-    }
+  /** In a fabric, `holder` gets this cell its allowances. */
+  constructor(counters: Counters, clock: Clock, holder?: Holder) {
+    this.#counters = counters;
+    this.#clock = clock;
+    this.#holder = holder;
   }
 
-  admit(turn: Turn): void {
+  admit(turn: Turn): void | Promise<void> {
     const { requests } = this.#accountOf(turn);
-    const nowMs = turn.startedAtMs;
-    const full = requests.find(({ meter, amount }) => meter.spent("minute", nowMs).requests >= amount);
-    if (!full) for (const { meter } of requests) meter.spent("minute", nowMs).requests++;
-    noteHeadroom(turn, requests, nowMs);
-    if (full) throw refusal(turn, full, "and it is reached", nowMs);
+    if (requests.length === 0) return;
+    const judge = ({ passed, tallies }: Counted): void => {
+      noteHeadroom(turn.headroom, requests, tallies, this.#clock.nowMs());
+      if (passed) return;
+      const full = tallies.findIndex(({ spent, allowed }) => spent >= allowed);
+      turn.headroom.retryMs = (tallies[full] as Tally).endMs - this.#clock.nowMs();
+      throw usedUp(requests[full] as Limit);
+    };
+    const counted = this.#counters.count(requests);
+    return counted instanceof Promise ? counted.then(judge) : judge(counted);
   }
 
-  reserve(turn: Turn, demand: Demand, deadlineMs = turn.cell.nowMs() + maxWaitMs): Reservation | Promise<Reservation> {
-    const { meters, spending } = this.#accountOf(turn);
-    const limits = demand.price ? spending : spending.filter(({ measure }) => measure === "tokens");
-    const nowMs = turn.cell.nowMs();
-    let output = demand.maxTokens ?? demand.maxOutputTokens;
-    let busy: Limit | undefined;
-    for (const limit of limits) {
-      const fits = affordable(limit, demand, nowMs);
-      if (fits === "never") {
-        noteHeadroom(turn, limits, nowMs);
-        if (limit.meter.spent(limit.window, nowMs)[limit.measure] === 0) throw neverFits(limit);
-        throw refusal(turn, limit, "and too little of it is left for this request", nowMs);
-      }
-      if (fits === "later") busy = limit;
-      else output = Math.min(output, fits);
+  reserve(turn: Turn, demand: Demand): Reservation | Promise<Reservation> {
+    const account = this.#accountOf(turn);
+    if (demand.relayed && !demand.price) {
+      const costly = account.spending.find(({ measure }) => measure === "cost");
+      if (costly) throw unpriced(costly);
     }
-    if (busy) return this.#whenFreed(turn, busy, deadlineMs).then(() => this.reserve(turn, demand, deadlineMs));
+    const bid = { turn, demand, account, limits: demand.price ? account.spending : account.tokens };
+    const worst = worstCase(demand, bid.limits);
+    const next = ({ hold, tallies }: Claimed): Reservation | Promise<Reservation> =>
+      hold ? this.#reservationOf(bid, worst, hold, tallies) : this.#contend(bid, worst);
+    const claimed = this.#claim(bid, worst);
+    return claimed instanceof Promise ? claimed.then(next) : next(claimed);
+  }
 
-    const usage = { inputTokens: mostTokens(demand.size), cachedTokens: 0, outputTokens: output };
-    const [tokens, cost] = [usage.inputTokens + output, costOf(usage, demand.price)];
-    for (const { reserved } of meters) {
-      reserved.tokens += tokens;
-      reserved.cost += cost;
-    }
-    noteHeadroom(turn, limits, nowMs);
-    return {
-      maxTokens: limits.length > 0 ? output : demand.maxTokens,
-      atMost: limits.length > 0 ? { usage, costMicros: cost } : undefined,
-      settle(usedTokens, usedCost): void {
-        const endMs = turn.cell.nowMs();
-        for (const meter of meters) {
-          meter.reserved.tokens -= tokens;
-          meter.reserved.cost -= cost;
-          meter.spend(allWindows, usedTokens, usedCost, endMs);
-          for (const wake of meter.waiting) wake();
+  /** The worst case does not fit: ask the home cells for more, make do with less, wait, or refuse. */
+  async #contend(bid: Bid, worst: Plan): Promise<Reservation> {
+    const { turn, demand, account, limits } = bid;
+    const patience = new Patience(this.#clock, turn.caller.signal);
+    const unwatch = this.#counters.watch(limits, turn.startedAtMs, patience.wake);
+    try {
+      for (let lost = 0; ; ) {
+        turn.caller.signal.throwIfAborted();
+        let [plan, claimed] = [worst, await this.#claim(bid, worst)];
+        let busy: Limit | undefined;
+        if (!claimed.hold) {
+          this.#refuseIfSpent(bid, claimed.tallies);
+          const supplies = await this.#holder?.topUp(account.spender, turn.startedAtMs, worst.guards, claimed);
+          if (supplies) claimed = await this.#claim(bid, worst);
+          const standings = claimed.hold ? undefined : standingsOf(worst, claimed.tallies, supplies);
+          if (standings) {
+            this.#refuseIfSpent(bid, claimed.tallies, standings, supplies);
+            const fit = bestFit(demand, standings);
+            if ("busy" in fit) busy = fit.busy;
+            else [plan, claimed] = [fit, await this.#claim(bid, fit)];
+          }
         }
-        noteHeadroom(turn, limits, endMs);
+        if (claimed.hold) return this.#reservationOf(bid, plan, claimed.hold, claimed.tallies);
+        if (patience.spent) throw heldByOthers(busy ?? (limits[0] as Limit));
+        if (busy || ++lost > eagerTries) await patience.pause();
+      }
+    } finally {
+      unwatch();
+      patience.end();
+    }
+  }
+
+  /** Without `standings`, it goes by this cell's spending alone, which needs no call. */
+  #refuseIfSpent(bid: Bid, tallies: Tally[], standings?: Standing[], supplies?: (Supply | undefined)[]): void {
+    const { turn, demand, limits } = bid;
+    for (const [at, limit] of limits.entries()) {
+      const { spent, endMs } = tallies[at] as Tally;
+      const need = leastNeed(demand, limit);
+      if (need <= (standings?.[at]?.left ?? limit.amount - spent)) continue;
+      const nowMs = this.#clock.nowMs();
+      noteHeadroom(turn.headroom, limits, tallies, nowMs);
+      if (need > limit.amount) throw neverFits(limit);
+      if (supplies?.[at] === "away") throw keeperAway(limit);
+      turn.headroom.retryMs = Math.max(0, endMs - nowMs);
+      throw usedUp(limit);
+    }
+  }
+
+  #claim({ turn, account }: Bid, { guards, tokens, cost }: Plan): Claimed | Promise<Claimed> {
+    const { id, startedAtMs } = turn;
+    return this.#counters.claim({ turn: id, owners: account.owners, atMs: startedAtMs, guards, tokens, cost });
+  }
+
+  #reservationOf({ turn, demand, limits }: Bid, plan: Plan, hold: Hold, tallies: Tally[]): Reservation {
+    const limited = limits.length > 0;
+    if (limited) noteHeadroom(turn.headroom, limits, tallies, this.#clock.nowMs());
+    const reservation: Reservation = {
+      maxTokens: limited ? plan.usage.outputTokens : demand.maxTokens,
+      atMost: limited ? { usage: plan.usage, costMicros: plan.cost } : undefined,
+      settle: (tokens, cost): void => {
+        const inAll = { tokens: turn.usage.inputTokens + turn.usage.outputTokens, cost: turn.costMicros };
+        hold.settle({ tokens, cost }, inAll);
+        if (limited) noteHeadroom(turn.headroom, limits, tallies, this.#clock.nowMs(), plan.tokens - tokens);
       },
     };
+    if (hold.confirm) reservation.confirm = hold.confirm;
+    return reservation;
   }
 
-  #whenFreed(turn: Turn, limit: Limit, deadlineMs: number): Promise<void> {
-    const { signal } = turn.caller;
-    return new Promise((resolve, reject) => {
-      const leave = (act: () => void) => (): void => {
-        clearTimeout(timer);
-        limit.meter.waiting.delete(wake);
-        signal.removeEventListener("abort", abort);
-        act();
-      };
-      const wake = leave(resolve);
-      const abort = leave(() => reject(signal.reason));
-      const giveUp = (): void =>
-        reject(new Fault(notice("rate_limited", `${describeLimit(limit)}, and running turns hold the rest of it.`)));
-      const timer = setTimeout(leave(giveUp), deadlineMs - turn.cell.nowMs());
-      limit.meter.waiting.add(wake);
-      if (signal.aborted) abort();
-      else signal.addEventListener("abort", abort);
-    });
-  }
-
-  #accountOf({ policy, caller: { principal, key } }: Turn): Account {
+  #accountOf({ policy, caller: { principal, key } }: Turn): Sorted {
     let accounts = this.#accounts.get(policy);
     if (!accounts) {
       accounts = new Map();
       this.#accounts.set(policy, accounts);
     }
-    let account = accounts.get(key ?? principal.id);
-    if (!account) {
-      const workspace = policy.workspaces.get(principal.workspace);
-      const budgets = { ...workspace?.budgets, user: workspace?.members.get(principal.user)?.budget };
-      const scopes = this.#metersOf({ ...principal, organization: workspace?.organization ?? "", key: key ?? "" });
-      const limits = scopes.flatMap(([scope, meter]) => limitsOf(scope, meter, budgets[scope]));
-      const requests = limits.filter(({ measure }) => measure === "requests");
-      account = {
-        meters: scopes.map(([, meter]) => meter),
-        requests,
-        spending: limits.filter((limit) => !requests.includes(limit)),
+    let sorted = accounts.get(key ?? principal.id);
+    if (!sorted) {
+      const spender = { workspace: principal.workspace, user: principal.user, key: key ?? "" };
+      const account = accountOf(policy, spender, this.#holder !== undefined);
+      sorted = {
+        ...account,
+        requests: account.limits.filter(({ measure }) => measure === "requests"),
+        tokens: account.limits.filter(({ measure }) => measure === "tokens"),
+        spending: account.limits.filter(({ measure }) => measure !== "requests"),
       };
-      accounts.set(key ?? principal.id, account);
+      accounts.set(key ?? principal.id, sorted);
     }
-    return account;
-  }
-
-  #metersOf({ organization, workspace, user, key }: Record<Scope, string>): [Scope, Meter][] {
-    const names: Record<Scope, string> = { organization, workspace, user: `${workspace} ${user}`, key };
-    return (Object.keys(names) as Scope[])
-      .filter((scope) => names[scope] !== "")
-      .map((scope) => {
-        const meter = this.#meters.get(`${scope} ${names[scope]}`) ?? new Meter();
-        this.#meters.set(`${scope} ${names[scope]}`, meter);
-        return [scope, meter];
-      });
+    return sorted;
   }
 }
 
-/**
- * The longest answer that fits under a limit. A turn that runs beside others must fit at its worst. The last of a
- * budget goes to one turn at a time, on a cautious estimate of its prompt, so that it is not left unused.
- */
-function affordable(
-  { meter, measure, window, amount }: Limit,
-  demand: Demand,
-  nowMs: number,
-): number | "later" | "never" {
-  const { size, maxTokens, maxOutputTokens, price } = demand;
-  const { input, output } = measure === "cost" && price ? price : { input: 1, output: 1 };
-  const left = amount - meter.spent(window, nowMs)[measure];
-  const wanted = maxTokens ?? maxOutputTokens;
-  if (mostTokens(size) * input + wanted * output <= left - meter.reserved[measure]) return wanted;
-  const least = maxTokens ?? Math.min(wanted, leastOutputTokens[window], Math.ceil(amount / 2));
-  if (likelyTokens(size) * input + least * output > left) return "never";
-  if (meter.reserved[measure] > 0) return "later";
-  const cautious = Math.min(mostTokens(size), 2 * likelyTokens(size));
-  return output === 0 ? wanted : Math.max(least, Math.floor((left - cautious * input) / output));
-}
-
-function noteHeadroom({ headroom }: Turn, limits: Limit[], nowMs: number): void {
-  let first = true;
-  for (const { meter, measure, window, amount } of limits) {
-    if (measure === "cost") continue;
-    const spent = meter.spent(window, nowMs);
-    const remaining = Math.max(0, amount - spent[measure] - meter.reserved[measure]);
-    if (first || remaining < (headroom[measure]?.remaining ?? 0))
-      headroom[measure] = { limit: amount, remaining, resetMs: spent.endMs - nowMs };
-    first = false;
+/** Absent if an allowance is short though its keeper may have more, as when other turns took what it gave. */
+function standingsOf(worst: Plan, tallies: Tally[], supplies?: (Supply | undefined)[]): Standing[] | undefined {
+  const standings: Standing[] = [];
+  for (const [at, { limit, need }] of worst.guards.entries()) {
+    const { spent, reserved, allowed } = tallies[at] as Tally;
+    const supply = supplies?.[at];
+    let elsewhere = 0;
+    if (limit.home !== undefined && spent + reserved + need > allowed && supply !== "away") {
+      if (!supply?.last || allowed < supply.allowed) return undefined;
+      elsewhere = supply.running;
+    }
+    standings.push({ limit, left: allowed + elsewhere - spent, reserved: reserved + elsewhere });
   }
-}
-
-function refusal(turn: Turn, limit: Limit, state: string, nowMs: number): Fault {
-  turn.headroom.retryMs = limit.meter.spent(limit.window, nowMs).endMs - nowMs;
-  const brief = limit.window === "minute";
-  const recovery = `Send less, or a lower max_tokens; or wait for the next ${limit.window}.`;
-  const more = limit.measure === "requests" ? {} : { recovery };
-  return new Fault(notice(brief ? "rate_limited" : "usage_limit", `${describeLimit(limit)}, ${state}.`, more));
-}
-
-function neverFits(limit: Limit): Fault {
-  const recovery = "Send less, or a lower max_tokens, or ask an operator to raise the limit.";
-  return new Fault(notice("usage_limit", `${describeLimit(limit)}, and this request alone needs more.`, { recovery }));
+  return standings;
 }

@@ -5,7 +5,11 @@ import type { CellConfig } from "../config/cell-schema.ts";
 import type { Peers } from "../fabric/peers.ts";
 import { localWakeups, type Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
+import { leasingLedger } from "./fabric-ledger.ts";
 import { Ledger } from "./ledger.ts";
+import { MemoryCounters } from "./memory-counters.ts";
+import { dayOf } from "./periods.ts";
+import { systemClock as clock } from "./system-clock.ts";
 
 export type BudgetParts = {
   config: CellConfig;
@@ -24,8 +28,12 @@ export type Budgets = {
   close(): Promise<void>;
 };
 
-export async function openBudgets({ store }: BudgetParts): Promise<Budgets> {
-  const now = new Date();
-  const quota = new Ledger(await store.readSpending(now.toISOString().slice(0, 10)), now.getTime());
+export async function openBudgets({ config, store, logger, policy, peers }: BudgetParts): Promise<Budgets> {
+  const counters = new MemoryCounters(await store.readSpending(dayOf(clock.nowMs())), clock);
+  const onFailure = (home: string, { message }: Error): void =>
+    logger.warn({ home, cause: message }, "cannot get an allowance");
+  const quota = peers
+    ? leasingLedger(counters, { cell: config.cell.id, clock, peers, policy, store, onFailure })
+    : new Ledger(counters, clock);
   return { quota, wakeups: localWakeups(), recount(): void {}, async close(): Promise<void> {} };
 }

@@ -9,9 +9,9 @@ import type { ModelListing } from "../../cells/turn/site.ts";
 import { beginTurn, type Caller } from "../../cells/turn/turn.ts";
 import { loadDetector } from "../../services/guard/detector.ts";
 import { scanMemory } from "../../services/guard/scan-memory.ts";
-import { Ledger } from "../../services/quota/ledger.ts";
 import { newId, saltedDigest } from "../../services/store/ids.ts";
 import { legal } from "./cell.ts";
+import { memoryLedger } from "./ledger.ts";
 
 export const usage = (outputTokens: number): ModelEvent => ({
   type: "usage",
@@ -114,7 +114,7 @@ export function memoryCell(entries: CatalogEntry[], overrides: Partial<Cell> = {
     policy: () => compiled,
     catalog: catalogOf(entries),
     guards: { detect, memory: scanMemory(), analyzers: new Map() },
-    quota: new Ledger([], Date.now()),
+    quota: memoryLedger([], overrides.nowMs),
     journal,
     observer: {
       roundTrip: () => ({ firstOutput() {}, ended() {} }),
