@@ -5,6 +5,7 @@ import type { CellConfig } from "../config/cell-schema.ts";
 import type { Peers } from "../fabric/peers.ts";
 import { localWakeups, type Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
+import type { Counters } from "./counters.ts";
 import { leasingLedger } from "./fabric-ledger.ts";
 import { Ledger } from "./ledger.ts";
 import { MemoryCounters } from "./memory-counters.ts";
@@ -28,12 +29,29 @@ export type Budgets = {
   close(): Promise<void>;
 };
 
-export async function openBudgets({ config, store, logger, policy, peers }: BudgetParts): Promise<Budgets> {
-  const counters = new MemoryCounters(await store.readSpending(dayOf(clock.nowMs())), clock);
-  const onFailure = (home: string, { message }: Error): void =>
-    logger.warn({ home, cause: message }, "cannot get an allowance");
+export type Counting = Omit<Budgets, "quota"> & { counters: Counters };
+
+/** A flood of turns asks an absent home cell twice a second. */
+const warnEveryMs = 60_000;
+
+export async function openBudgets(parts: BudgetParts): Promise<Budgets> {
+  const { config, store, logger, policy, peers } = parts;
+  const { counters, ...rest } = config.store
+    ? await (await import("./redis/open-shared.ts")).openShared(parts, config.store.redisEnv)
+    : await openOwn(store);
+  let quietUntilMs = 0;
+  const onFailure = (home: string, { message }: Error): void => {
+    if (clock.nowMs() < quietUntilMs) return;
+    quietUntilMs = clock.nowMs() + warnEveryMs;
+    logger.warn({ home, reason: message }, "cannot get an allowance");
+  };
   const quota = peers
     ? leasingLedger(counters, { cell: config.cell.id, clock, peers, policy, store, onFailure })
     : new Ledger(counters, clock);
-  return { quota, wakeups: localWakeups(), recount(): void {}, async close(): Promise<void> {} };
+  return { quota, ...rest };
+}
+
+async function openOwn(store: Store): Promise<Counting> {
+  const counters = new MemoryCounters(await store.readSpending(dayOf(clock.nowMs())), clock);
+  return { counters, wakeups: localWakeups(), recount(): void {}, async close(): Promise<void> {} };
 }
