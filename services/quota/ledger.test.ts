@@ -135,6 +135,19 @@ it.each(["costPerDay", "costPerMonth"])("%s stops the vendor and leaves the loca
   expect(journal.receipts.map(({ costMicros }) => costMicros)).toEqual([150_000, 0, 0]);
 });
 
+it("keeps a vendor's model with no price out of a cost budget", async () => {
+  const { cell } = cellWith({ budget: { costPerDay: 100 } });
+  cell.catalog = catalogOf([vendorEntry("frontier", model)]);
+  expect((await ask(cell, capped)).code).toBe("usage_limit");
+});
+
+it("would charge a crash in the last turn no more than was left", async () => {
+  const { cell } = cellWith({ budget: { tokensPerDay: 500 } });
+  const demand = { size: { bytes: 1000, fixedTokens: 0 }, maxTokens: 60, maxOutputTokens: 60, price: undefined };
+  const { atMost } = await cell.quota.reserve(turnOf(cell), { ...demand, relayed: true });
+  expect(atMost?.usage).toMatchObject({ inputTokens: 440, outputTokens: 60 });
+});
+
 it("limits requests before their bodies are read", async () => {
   const { cell, clock } = cellWith({ budget: { requestsPerMinute: 1 } });
   const [first, second] = [turnOf(cell), turnOf(cell, { declaredLabel: "wrong" })];
