@@ -3,7 +3,7 @@ import { hkdfSync } from "node:crypto";
 import type { Logger } from "pino";
 import { container, instanceCachingFactory } from "tsyringe";
 import type { Guards } from "../cells/guard/findings.ts";
-import { compilePolicy } from "../cells/policy/policy.ts";
+import { compilePolicy, type Policy } from "../cells/policy/policy.ts";
 import type { Trust } from "../cells/proof/bundle.ts";
 import type { Cell } from "../cells/turn/ports.ts";
 import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
@@ -11,7 +11,8 @@ import type { CellConfig } from "./config/cell-schema.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
 import type { Egress } from "./egress/egress.ts";
-import type { Fabric } from "./fabric/fabric.ts";
+import { fabricView } from "./fabric/borrowing.ts";
+import type { FabricNode } from "./fabric/node.ts";
 import { Presence } from "./fabric/presence.ts";
 import { RunningTurns } from "./gateway/running.ts";
 import { loadDetector } from "./guard/detector.ts";
@@ -27,6 +28,7 @@ import { type OpenJournal, openJournal } from "./store/open-journal.ts";
 import { openCellStore } from "./store/open-store.ts";
 import type { Store } from "./store/store.ts";
 import { startExporting } from "./telemetry/export.ts";
+import { type Hops, hopsOf } from "./telemetry/hops.ts";
 import { inferenceObserver } from "./telemetry/inference-observer.ts";
 import { createInstruments, type Instruments } from "./telemetry/instruments.ts";
 import { createLogger } from "./telemetry/logger.ts";
@@ -36,15 +38,17 @@ type Parts = {
   logger: Logger;
   instruments: Instruments | undefined;
   observer: CellObserver;
-  policy: LivePolicy;
+  policyFile: LivePolicy;
+  policy: { readonly current: Policy };
+  hops: Hops;
   store: Store;
   journal: OpenJournal;
   running: RunningTurns;
   presence: Presence;
-  fabric: Fabric | undefined;
+  fabric: FabricNode | undefined;
   keys: ApiKeys;
   shelf: Shelf;
-  trust: Trust;
+  trust: () => Trust;
   modelSettings: LocalModelSettings[];
   localModels: LocalModels;
   egress: Egress | undefined;
@@ -70,19 +74,48 @@ export function compose(config: CellConfig): Composition {
     logger: async () => createLogger(id, config.logLevel),
     instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
     observer: async () => turnObserver(await get("logger"), await get("instruments")),
-    policy: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
+    hops: async () => hopsOf(id, (await get("instruments")) !== undefined),
+    policyFile: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
+    async policy(): Promise<Parts["policy"]> {
+      const charter = (await get("fabric"))?.charter;
+      if (!charter) return get("policyFile");
+      // Without NATS, the policy that the store kept will do.
+      await charter.refresh().catch(() => {});
+      return {
+        get current(): Policy {
+          return charter.policy;
+        },
+      };
+    },
     store: async () => closing(await openCellStore(config)),
     running: async () => new RunningTurns(),
     presence: async () => new Presence(config.cell),
-    fabric: async () => undefined,
+    async fabric(): Promise<FabricNode | undefined> {
+      if (!config.fabric) return undefined;
+      const { openFabric } = await import("./fabric/open-fabric.ts");
+      const parts = {
+        store: await get("store"),
+        presence: await get("presence"),
+        logger: await get("logger"),
+        instruments: await get("instruments"),
+      };
+      return closing(await openFabric(config, config.fabric, parts)).node;
+    },
     keys: async () => new ApiKeys(await get("store")),
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
     journal: async () => closing(await openJournal(config, await get("store"), await get("logger"))),
-    trust: async () => ({
-      logKeys: [await (await get("store")).verifierKey()],
-      modelKeys: (await get("shelf")).trusted.map((key) => key.export({ type: "spki", format: "pem" }) as string),
-    }),
+    async trust(): Promise<() => Trust> {
+      const [own, fabric] = [await (await get("store")).verifierKey(), await get("fabric")];
+      const modelKeys = (await get("shelf")).trusted.map(
+        (key) => key.export({ type: "spki", format: "pem" }) as string,
+      );
+      return () => ({
+        logKeys: [...new Set([own, ...(fabric?.roster.unrevoked() ?? []).map(({ logKey }) => logKey)])],
+        root: fabric?.authority.identity.root,
+        modelKeys,
+      });
+    },
     async localModels(): Promise<LocalModels> {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
       return closing(new LocalModels(config.inference, await get("modelSettings"), observer));
@@ -125,7 +158,10 @@ export function compose(config: CellConfig): Composition {
         journal: (await get("journal")).journal,
         observer: await get("observer"),
       };
+      const node = await get("fabric");
+      await node?.join();
       return {
+        fabric: node && fabricView(node),
         id,
         tier,
         region,

@@ -3,6 +3,12 @@ import type { Plan, Refusal, RouteFacts, Standing } from "./facts.ts";
 
 type Facts = Standing & Partial<RouteFacts>;
 
+const sovereignBecause = {
+  own: "this cell's tier is sovereign",
+  cut_off: "this cell is cut off from its fabric",
+  forwarder: "the cell that forwarded the turn allows none",
+};
+
 /** A refused plan in plain words. */
 export function explainRefusal({ reason, passedOver }: Extract<Plan, { kind: "refused" }>, facts: Facts): Notice {
   const [first, ...others] = passedOver.slice(0, 4).map((each) => explain(each.reason, facts, each.model));
@@ -67,7 +73,7 @@ export function explain(reason: Refusal, facts: Facts, model = facts.wanted): No
     case "not_enabled":
       return notice("model_not_found", `${model} is not enabled for this workspace.`, { param });
     case "cell_sovereign":
-      return notice("forbidden", `${model} is a vendor's, and this cell's tier is sovereign.`, useLocal);
+      return notice("forbidden", `${model} is a vendor's, and ${sovereignBecause[cell.loweredBy ?? "own"]}.`, useLocal);
     case "workspace_sovereign":
       return notice("forbidden", `${model} is a vendor's, and this workspace's tier is sovereign.`, useLocal);
     case "above_relay_limit": {

@@ -6,7 +6,13 @@ import { tiers } from "./words.ts";
 export const standingSchema = z.object({
   labels: z.array(z.string()),
   label: z.string(),
-  cell: z.object({ tier: z.enum(tiers), region: z.string().nullable(), clearance: z.string() }),
+  cell: z.object({
+    tier: z.enum(tiers),
+    region: z.string().nullable(),
+    clearance: z.string(),
+    /** Why a `full` cell stood as `sovereign`. */
+    loweredBy: z.enum(["cut_off", "forwarder"]).optional(),
+  }),
   workspace: z.object({ tier: z.enum(tiers), pin: z.array(z.string()).nullable() }),
   /** Null when the asker is no member. */
   askerClearance: z.string().nullable(),

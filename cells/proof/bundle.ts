@@ -12,6 +12,7 @@ export const bundleSchema = z.strictObject({
 
 export const trustSchema = z.object({
   logKeys: z.array(z.string()).min(1).max(10_000).describe("C2SP verifier keys, one for each cell's log."),
+  root: z.string().optional().describe("The fabric's root: an Ed25519 public key in base64url."),
   modelKeys: z.array(z.string()).default([]).describe("PEM public keys whose model bundles the cell loads."),
 });
 

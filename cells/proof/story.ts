@@ -33,6 +33,7 @@ function turnStory(turn: Receipt["predicate"]): string[] {
   const labelled = turn.labelSources.map(({ source, label }) => `${label} by ${sources[source]}`);
   return [
     `At ${utc.format(turn.startedAtMs)} UTC principal ${turn.principal} asked in workspace ${turn.workspace}, through ${turn.via}.`,
+    ...(turn.forwardedBy ? [`It was sent to the cell ${turn.forwardedBy}, which forwarded it.`] : []),
     `It was labelled ${labelled.join(", then ")}, under policy ${turn.policyDigest.slice(0, 12)}.`,
     ...turn.decisions.flatMap(decisionStory),
     `${endings[turn.outcome]}${turn.notice ? ` The notice was ${turn.notice}.` : ""}`,

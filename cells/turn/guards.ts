@@ -1,25 +1,41 @@
 import { explainRefusal } from "../policy/explain.ts";
-import type { Candidate, Plan, RouteFacts, Standing } from "../policy/facts.ts";
+import type { Candidate, Refusal, RouteFacts, Standing } from "../policy/facts.ts";
 import { higher } from "../policy/labels.ts";
 import { refusalOf, route } from "../policy/route.ts";
 import type { Attempt, LabelSource } from "../proof/receipt.ts";
-import type { Inspection } from "./inspection.ts";
+import type { Contents } from "./contents.ts";
+import { mayForward, refusalWithAddress } from "./elsewhere.ts";
+import { Inspection } from "./inspection.ts";
 import type { Purpose } from "./model.ts";
 import { Fault, type Notice, notice } from "./notice.ts";
-import { knownLabel, routeFacts, standingOf } from "./site.ts";
+import type { Cell } from "./ports.ts";
+import { knownLabel, type LiveSite, routeFacts, siteOf, standingOf, withLenders } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
-export type Routed = { facts: RouteFacts; candidates: Candidate[]; attempts: Attempt[] };
+export type Routed = { facts: RouteFacts; candidates: Candidate[]; attempts: Attempt[]; catalog: Cell["catalog"] };
 
-/** Refuses what can be refused before the body is read, so that content never enters a cell that must not hold it. */
-export async function admit(turn: Turn): Promise<void> {
+/**
+ * Refuses what can be refused before the body is read, so that content never enters a cell that must not hold it.
+ * Returns true for a `forwardable` turn that may only pass through.
+ */
+export async function admit(turn: Turn, forwardable = false): Promise<boolean> {
   await turn.cell.quota.admit(turn);
   const facts = declaredStanding(turn);
+  requireForwarderWelcome(turn);
   const reason = refusalOf(facts);
-  if (!reason) return;
-  const plan: Plan = { kind: "refused", reason, passedOver: [] };
-  turn.decisions.push({ kind: "admission", facts, plan });
-  throw new Fault(explainRefusal(plan, facts));
+  if (!reason) return false;
+  if (forwardable && mayForward(turn.cell, turn.caller.principal, reason, facts)) return true;
+  throw refusedAdmission(turn, reason, facts);
+}
+
+/** Labels a turn that is about to be handed on, which this cell must be cleared for too. Returns whether it rose. */
+export function labelInPassing(turn: Turn, contents: Contents<unknown>): boolean {
+  const declared = turn.label;
+  labelFromContent(turn, new Inspection(turn, contents));
+  const facts = declaredStanding(turn);
+  const reason = refusalOf(facts);
+  if (reason && reason !== "cell_outside_pin") throw refusedAdmission(turn, reason, facts);
+  return turn.label !== declared;
 }
 
 /** Labels the request and routes it under the policy as it is now, and records the decision with its facts. */
@@ -29,41 +45,59 @@ export function decideRoute(turn: Turn, model: string, purpose: Purpose, inspect
   // The label so far means nothing on another scale.
   if (policy !== turn.policy && policy.labels.join() !== turn.policy.labels.join()) throw policyChanged();
   turn.policy = policy;
-  const { fields, needs } = inspection.contents;
-  if (!refusalOf(declaredStanding(turn))) {
-    for (const { text, form } of fields) {
-      // A schema that offers SECRET as a choice is not itself secret.
-      const read = form === "schema" ? text.replace(/"enum":\[[^\]]{0,2000}\]/g, "") : text;
-      if (form !== "identifier") raiseLabel(turn, "marking", policy.findMarking(read, turn.label));
-    }
-    for (const label of inspection.labelsOfValues()) raiseLabel(turn, "value", label);
-  }
-  const facts = routeFacts(cell, policy, caller.principal, {
-    model,
-    purpose,
-    needs,
-    label: turn.label,
-    degrade: !caller.neverDegrade,
-  });
+  if (!refusalOf(declaredStanding(turn))) labelFromContent(turn, inspection);
+  requireForwarderWelcome(turn);
+  const wish = { model, purpose, needs: inspection.contents.needs, label: turn.label, degrade: !caller.neverDegrade };
+  const site = withLenders(siteFor(turn), cell, caller.principal, wish);
+  const facts = routeFacts(site, policy, caller.principal, wish);
   const plan = route(facts);
   const attempts: Attempt[] = [];
   turn.decisions.push({ kind: "route", facts, plan, attempts });
   if (plan.kind === "refused") throw new Fault(withCause(explainRefusal(plan, facts), turn));
-  return { facts, candidates: plan.candidates, attempts };
+  return { facts, candidates: plan.candidates, attempts, catalog: site.catalog };
 }
 
 /** A turn may wait for a budget or a failing provider, and must not then act on a permission that has been taken back. */
-export function requireStillPermitted(
-  { cell, policy: decidedUnder, caller }: Turn,
-  { facts }: Routed,
-  { model }: Candidate,
-): void {
-  const policy = cell.policy();
-  if (policy === decidedUnder) return;
-  const floor = standingOf(cell, policy, caller.principal).label;
+export function requireStillPermitted(turn: Turn, { facts, catalog }: Routed, { model }: Candidate): void {
+  const [policy, site, { principal }] = [turn.cell.policy(), siteFor(turn), turn.caller];
+  if (policy === turn.policy && site.tier === facts.cell.tier) return;
+  const floor = standingOf(site, policy, principal).label;
   const label = policy.labels.includes(facts.label) ? higher(policy.labels, facts.label, floor) : facts.label;
-  const plan = route(routeFacts(cell, policy, caller.principal, { ...facts, model, label }));
-  if (plan.kind === "refused" || plan.candidates[0]?.model !== model) throw policyChanged();
+  const plan = route(routeFacts({ ...site, catalog }, policy, principal, { ...facts, model, label }));
+  if (plan.kind === "routed" && plan.candidates[0]?.model === model) return;
+  throw policy === turn.policy
+    ? new Fault(notice("model_unavailable", "The cell was cut off from its fabric."))
+    : policyChanged();
+}
+
+function siteFor({ cell, caller }: Turn): LiveSite {
+  return siteOf(cell, caller.forwardedBy?.sovereign);
+}
+
+function labelFromContent(turn: Turn, inspection: Inspection<unknown>): void {
+  for (const { text, form } of inspection.contents.fields) {
+    // A schema that offers SECRET as a choice is not itself secret.
+    const read = form === "schema" ? text.replace(/"enum":\[[^\]]{0,2000}\]/g, "") : text;
+    if (form !== "identifier") raiseLabel(turn, "marking", turn.policy.findMarking(read, turn.label));
+  }
+  for (const label of inspection.labelsOfValues()) raiseLabel(turn, "value", label);
+}
+
+function refusedAdmission(turn: Turn, reason: Refusal, facts: Standing): Fault {
+  turn.decisions.push({ kind: "admission", facts, plan: { kind: "refused", reason, passedOver: [] } });
+  return new Fault(withCause(refusalWithAddress(turn.cell, turn.caller.principal, reason, facts), turn));
+}
+
+/** The answer goes back through the forwarder, so its own word that it may hold the turn is not enough. */
+function requireForwarderWelcome({ caller: { forwardedBy, principal }, policy, label }: Turn): void {
+  if (!forwardedBy) return;
+  const reason = refusalOf(standingOf({ ...forwardedBy, tier: "sovereign" }, policy, principal, label));
+  const pinned = policy.workspaces.get(principal.workspace)?.ingress === "pinned";
+  if (reason !== "above_cell_clearance" && !(reason === "cell_outside_pin" && pinned)) return;
+  const code = reason === "above_cell_clearance" ? "classification_refused" : "forbidden";
+  throw new Fault(
+    notice(code, `${forwardedBy.cell} may not forward this turn.`, { recovery: "Send it to a cell inside the pin." }),
+  );
 }
 
 /** An asker may not know that their own text raised the label. */
@@ -82,7 +116,7 @@ function declaredStanding(turn: Turn): Standing {
   const { policy, caller } = turn;
   raiseLabel(turn, "floor", policy.workspaces.get(caller.principal.workspace)?.floor ?? policy.lowestLabel);
   if (caller.declaredLabel !== undefined) raiseLabel(turn, "declared", knownLabel(policy, caller.declaredLabel));
-  return standingOf(turn.cell, policy, caller.principal, turn.label);
+  return standingOf(siteFor(turn), policy, caller.principal, turn.label);
 }
 
 function raiseLabel(turn: Turn, source: LabelSource["source"], label: string): void {

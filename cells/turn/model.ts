@@ -73,6 +73,7 @@ export type ModelCall = {
   signal: AbortSignal;
   /** False where the caller waits for the whole answer. */
   streamed?: boolean | undefined;
+  traceparent?: string | undefined;
 };
 
 export type Purpose = "chat" | "embedding";

@@ -1,5 +1,12 @@
 /** A refusal or failure as a caller sees it. `message` may quote the request, so only `code` is ever recorded. */
-export type Notice = { code: NoticeCode; message: string; recovery: string; param?: string | undefined };
+export type Notice = {
+  code: NoticeCode;
+  message: string;
+  recovery: string;
+  param?: string | undefined;
+  /** Where a `wrong_cell` call belongs. */
+  address?: string | undefined;
+};
 
 type Kind = { status: number; recovery: string; countedOnly?: true };
 
@@ -19,6 +26,7 @@ const kinds = {
   classification_refused: { status: 403, recovery: "Use a cell and an account that are cleared for this label." },
   not_found: { status: 404, recovery: "Check the address. GET /openapi.json lists what this cell serves." },
   model_not_found: { status: 404, recovery: "Choose a model from GET /v1/models, or `auto`." },
+  wrong_cell: { status: 421, recovery: "Send it to a cell inside the workspace's pin." },
   rate_limited: { status: 429, recovery: "Wait, then try again.", countedOnly: true },
   usage_limit: { status: 429, recovery: "Wait for the budget's next period, or ask an operator to raise it." },
   internal: { status: 500, recovery: "Try again. If it goes on, ask an operator to read the cell's log." },

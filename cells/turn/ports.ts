@@ -1,12 +1,13 @@
+import type { Member } from "../fabric/member.ts";
 import type { GuardedModel } from "../guard/cleared.ts";
 import type { Guards } from "../guard/findings.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Outcome } from "../proof/receipt.ts";
 import type { FinishReason, Purpose, Usage } from "./model.ts";
-import type { NoticeCode } from "./notice.ts";
+import type { Fault, NoticeCode } from "./notice.ts";
 import type { Price, Quota } from "./quota.ts";
-import type { ModelListing, Site } from "./site.ts";
+import type { ModelListing, Site, Who, Wish } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
 /** Everything that a turn needs of the world. */
@@ -19,12 +20,24 @@ export type Cell = Omit<Site, "catalog"> & {
   quota: Quota;
   journal: Journal;
   observer: TurnObserver;
+  /** Absent on a lone cell. */
+  fabric?: FabricView | undefined;
   nowMs(): number;
   /** Unique, and sorting by time, so that the log's index grows at its end. */
   newId(): string;
   /** SHA-256 over a fresh random salt and then the content; both in hex. */
   saltedDigest(content: string | Uint8Array): SaltedDigest;
 };
+
+export interface FabricView {
+  /** Why the cell must answer no turn now: it cannot be sure of the policy, or of its own standing. */
+  refusal(): Fault | undefined;
+  cutOff(): boolean;
+  /** The other live processes that may hold the asker's content, by default at the workspace's floor. */
+  inside(who: Who, label: string | undefined): Member[];
+  /** Other cells' local models that could answer, each named MODEL@CELL. */
+  lenders(who: Who, wish: Wish): CatalogEntry[];
+}
 
 export type SaltedDigest = { salt: string; sha256: string };
 
@@ -82,6 +95,8 @@ export interface TurnObserver {
 }
 
 export interface RoundTripObserver {
+  /** For a cell that lends its model, to go on with the trace. */
+  traceparent?: string | undefined;
   firstOutput(): void;
   ended(result: { usage: Usage; finish?: FinishReason | undefined; error?: string | undefined }): void;
 }

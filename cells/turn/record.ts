@@ -4,12 +4,21 @@ import { receiptType, statementType } from "../proof/type-names.ts";
 import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "./notice.ts";
 import type { JournalEntry } from "./ports.ts";
 import type { Charge } from "./quota.ts";
+import { plainName } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
-/** Puts the turn on disk as it would stand if the cell died now. It would then be charged what it had reserved. */
+/** Puts the turn on disk as it would stand if the cell died now. It would then be charged what it had used and reserved. */
 export async function openRecord(turn: Turn, reserved?: Charge): Promise<void> {
-  await turn.cell.journal.open(entryOf(turn, "crashed", null, reserved));
+  await turn.cell.journal.open(entryOf(turn, "crashed", null, reserved && sum(turn, reserved)));
   turn.record = "open";
+}
+
+function sum({ usage, costMicros }: Charge, more: Charge): Charge {
+  const [inputTokens, outputTokens] = [
+    usage.inputTokens + more.usage.inputTokens,
+    usage.outputTokens + more.usage.outputTokens,
+  ];
+  return { usage: { ...usage, inputTokens, outputTokens }, costMicros: costMicros + more.costMicros };
 }
 
 /** Writes the receipt. If that fails the turn has failed, whatever the model said, and this throws why. */
@@ -95,6 +104,7 @@ function entryOf(
       principal: principal.id,
       key: caller.key,
       via: caller.via,
+      forwardedBy: caller.forwardedBy?.cell,
       startedAtMs: turn.startedAtMs,
       endedAtMs: outcome === "crashed" ? null : cell.nowMs(),
       labelSources: turn.labelSources,
@@ -120,7 +130,7 @@ function entryOf(
       key: caller.key ?? "",
       agent,
       session,
-      model: turn.candidate?.model ?? "",
+      model: plainName(turn.candidate?.model ?? ""),
     },
     usage,
     costMicros,

@@ -162,9 +162,7 @@ it("offers and picks only what both the organisation and the workspace enable", 
     { models: ["frontier", "small"] },
     { organizations: [{ id: "acme", models: ["small", "embedder"] }] },
   );
-  expect(modelsOfferedTo(cell, { user: "anna", workspace: "legal" }).map(({ listing }) => listing.name)).toEqual([
-    "small",
-  ]);
+  expect(modelsOfferedTo(cell, { user: "anna", workspace: "legal" }).map(({ name }) => name)).toEqual(["small"]);
   expect((await ask(cell, "Hi")).events[0]).toMatchObject({ model: "small", degraded: false });
 });
 

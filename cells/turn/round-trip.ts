@@ -41,7 +41,7 @@ export class RoundTrip<Request> {
     this.#turn = turn;
     this.#work = work;
     this.#candidate = candidate;
-    this.#entry = turn.cell.catalog.get(candidate.model) as CatalogEntry;
+    this.#entry = work.routed.catalog.get(candidate.model) as CatalogEntry;
     this.attempt = {
       model: candidate.model,
       route: candidate.route,
@@ -78,7 +78,13 @@ export class RoundTrip<Request> {
       candidate: this.#candidate,
       runtime,
     });
-    const call = { workspace: principal.workspace, principal: principal.id, signal, streamed };
+    const call = {
+      workspace: principal.workspace,
+      principal: principal.id,
+      signal,
+      streamed,
+      traceparent: this.#observer.traceparent ?? turn.caller.traceparent,
+    };
     // A route never leads to a model that the cell has no adapter for.
     const output = await ask({
       model: model as GuardedModel,

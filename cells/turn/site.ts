@@ -2,6 +2,7 @@ import type { ModelFacts, RouteFacts, Standing } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Tier } from "../policy/words.ts";
 import { Fault, notice } from "./notice.ts";
+import type { Cell } from "./ports.ts";
 
 /** A model as cell.yaml describes it. A null clearance is the policy's lowest label. */
 export type ModelListing = Omit<ModelFacts, "enabled" | "clearance"> & { clearance: string | null };
@@ -12,19 +13,50 @@ export type Site = {
   region: string | null;
   clearance: string | null;
   /** In order of preference. */
-  catalog: ReadonlyMap<string, { listing: ModelListing }>;
+  catalog: ReadonlyMap<string, { listing: ModelListing; digest?: string | null }>;
+  loweredBy?: Standing["cell"]["loweredBy"];
 };
 
 export type Who = { user: string; workspace: string };
 
 export type Wish = Pick<RouteFacts, "purpose" | "needs" | "degrade"> & { model: string; label?: string | undefined };
 
-export function standingOf(site: Site, policy: Policy, who: Who, label?: string): Standing {
+export type LiveSite = Site & Pick<Cell, "catalog">;
+
+/** The cell as it stands now. It throws where the cell must not serve. */
+export function siteOf(cell: Cell, sovereignForwarder = false): LiveSite {
+  const refusal = cell.fabric?.refusal();
+  if (refusal) throw refusal;
+  const loweredBy = cell.fabric?.cutOff() ? "cut_off" : sovereignForwarder ? "forwarder" : undefined;
+  return loweredBy && cell.tier === "full" ? { ...cell, tier: "sovereign", loweredBy } : cell;
+}
+
+/** Other cells' models come after the cell's own, and only where the route could reach them. */
+export function withLenders(site: LiveSite, { fabric }: Cell, who: Who, wish: Wish): LiveSite {
+  const { model } = wish;
+  const wanted = model === "auto" || model.includes("@") || site.catalog.get(model)?.listing.route === "relay";
+  const lent = fabric && wanted ? fabric.lenders(who, wish) : [];
+  if (lent.length === 0) return site;
+  return { ...site, catalog: new Map([...site.catalog, ...lent.map((entry) => [entry.listing.name, entry] as const)]) };
+}
+
+/** A borrowed model is MODEL@CELL on a route, and MODEL everywhere else. */
+export function plainName(model: string): string {
+  const at = model.indexOf("@");
+  return at < 0 ? model : model.slice(0, at);
+}
+
+export function standingOf(site: Omit<Site, "catalog">, policy: Policy, who: Who, label?: string): Standing {
   const workspace = policy.workspaces.get(who.workspace);
   return {
     labels: policy.labels,
     label: label ?? workspace?.floor ?? policy.lowestLabel,
-    cell: { tier: site.tier, region: site.region, clearance: site.clearance ?? policy.lowestLabel },
+    cell: {
+      tier: site.tier,
+      region: site.region,
+      clearance: site.clearance ?? policy.lowestLabel,
+      loweredBy: site.loweredBy,
+    },
     workspace: { tier: workspace?.tier ?? "off", pin: workspace?.pin ?? null },
     askerClearance: workspace?.members.get(who.user)?.clearance ?? null,
   };
@@ -41,7 +73,7 @@ export function routeFacts(site: Site, policy: Policy, who: Who, wish: Wish): Ro
     models.push({
       ...listing,
       clearance: listing.clearance ?? policy.lowestLabel,
-      enabled: enabledModels?.has(listing.name) ?? true,
+      enabled: enabledModels?.has(plainName(listing.name)) ?? true,
     });
   }
   // A name that the cell does not know is the caller's own text, which must stay out of the receipt.

@@ -22,6 +22,8 @@ export type Caller = {
   agent?: string | undefined;
   session?: string | undefined;
   traceparent?: string | undefined;
+  /** The cell that the caller sent it to, as the root certified it. With `sovereign`, that cell allows no vendor. */
+  forwardedBy?: { cell: string; region: string | null; clearance: string | null; sovereign: boolean } | undefined;
 };
 
 /** One request on its way to a receipt. */

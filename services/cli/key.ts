@@ -1,8 +1,8 @@
 import { userSchema } from "../../cells/policy/words.ts";
 import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
-import { tagShape } from "../gateway/turn-route.ts";
-import { idOfKey } from "../keys/api-keys.ts";
+import { tagShape } from "../gateway/take-turn.ts";
+import { cachesEmptied, idOfKey } from "../keys/api-keys.ts";
 import type { AdminRole, KeyListing } from "../store/keys.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
@@ -20,18 +20,34 @@ export async function create(options: CellOption & Wanted & { json?: true }): Pr
   if (!userSchema.safeParse(user).success) throw new UsageError("--user takes 1 to 254 printable characters.");
   if (agent !== undefined && !tagShape.test(agent))
     throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
-  await withCell(await configOf(options), async ({ get }) => {
+  await withCell({ ...(await configOf(options)), logLevel: "error" }, async ({ get }) => {
+    const fabric = await get("fabric");
     const who = role ? { user, role } : findMember((await get("policy")).current, options);
     const key = await (await get("keys")).create({ ...who, agent, lifetimeMs: days && days * 86_400_000 });
+    await fabric
+      ?.announceKey(idOfKey(key))
+      .catch(({ message }: Error) =>
+        say(`${message} The key works on this cell, and on the others once it can tell them.`),
+      );
     if (options.json) printJson({ key, id: idOfKey(key), ...who });
     else print(key);
   });
 }
 
 export async function revoke(keyOrId: string, options: CellOption): Promise<void> {
-  const found = await withCell(await configOf(options), async ({ get }) => (await get("keys")).revoke(keyOrId.trim()));
-  if (!found) throw new Error("This cell has no such key. `cloister key list` shows their ids.");
-  say(`Revoked ${idOfKey(keyOrId.trim())}.`);
+  const id = idOfKey(keyOrId.trim());
+  await withCell({ ...(await configOf(options)), logLevel: "error" }, async ({ get }) => {
+    const fabric = await get("fabric");
+    // This cell may not have been serving when another made the key.
+    await fabric?.keys.fetch(id).catch(() => {});
+    if (!(await (await get("store")).revokeKey(id)))
+      throw new Error("This cell has no such key. `cloister key list` shows their ids.");
+    await fabric?.announceKey(id).catch(({ message }: Error) => {
+      throw new Error(`Revoked ${id} on this cell only, until it can tell the others. ${message}`);
+    });
+    await cachesEmptied();
+  });
+  say(`Revoked ${id}.`);
 }
 
 export async function list(options: CellOption & { json?: true }): Promise<void> {

@@ -6,6 +6,8 @@ import { UsageError } from "../config/usage-error.ts";
 /** Fills in what was left out: the first workspace that fits, and its first owner. */
 export function findMember(policy: Policy, wanted: { [Key in keyof Who]?: string | undefined }): Who {
   const all = [...policy.workspaces.values()];
+  if (all.length === 0)
+    throw new UsageError("The policy has no workspace yet. In a fabric, publish one with `cloister fabric apply`.");
   const workspaces = all.filter(({ id }) => id === (wanted.workspace ?? id));
   if (wanted.workspace !== undefined && workspaces.length === 0) {
     throw new UsageError(

@@ -4,6 +4,7 @@ import { version } from "../config/version.ts";
 import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
+import { addFabric } from "./fabric/commands.ts";
 import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
 import { defaultModels } from "./up/defaults.ts";
@@ -19,6 +20,7 @@ export function createProgram(): Command {
   addConfig(program.command("config").description("Check or print a cell's configuration"));
   addKeys(program.command("key").description("Make, list and revoke API keys"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
+  addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addStore(program.command("store").description("Move a cell's store"));
   addGuards(program);

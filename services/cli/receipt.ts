@@ -13,5 +13,5 @@ export async function receipt(id: string, options: CellOption): Promise<void> {
 }
 
 export async function trust(options: CellOption): Promise<void> {
-  printJson(await withCell(await configOf(options), ({ get }) => get("trust")));
+  printJson(await withCell(await configOf(options), async ({ get }) => (await get("trust"))()));
 }

@@ -7,6 +7,7 @@ import type { Composition } from "../compose.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { version } from "../config/version.ts";
+import { lending } from "../fabric/lending.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { type Lock, servingLock, tryLock } from "../store/locks.ts";
 
@@ -53,9 +54,12 @@ export async function runCell(
       await get("journal"),
     ];
     const shared = { cell, running, keys: await get("keys"), store: await get("store"), fabric: await get("fabric") };
-    await followPolicy(parts);
+    const hops = await get("hops");
+    if (shared.fabric) shared.fabric.peers.serve("borrow", lending(cell, running, hops));
+    else await followPolicy(parts);
     const gateway = await startGateway(config.http, {
       ...shared,
+      hops,
       observer: await get("observer"),
       trust: await get("trust"),
       canRecord,
@@ -77,7 +81,7 @@ export async function runCell(
         self: () => presence.member(),
         providers: () => egress?.health() ?? [],
         wakeups: (await get("budgets")).wakeups,
-        ready: async () => !running.draining && canRecord(),
+        ready: async () => !running.draining && !shared.fabric?.refusal && canRecord(),
       });
       await writeFile(address, gateway.url);
       logger.info(
@@ -96,7 +100,7 @@ export async function runCell(
 }
 
 async function followPolicy({ get }: Composition): Promise<void> {
-  const [policy, store, logger] = [await get("policy"), await get("store"), await get("logger")];
+  const [policy, store, logger] = [await get("policyFile"), await get("store"), await get("logger")];
   const record = (sha256: string): Promise<void> =>
     store.recordAction({ action: "policy.load", name: "policy", sha256 });
   await record(policy.current.digest);

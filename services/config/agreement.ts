@@ -19,7 +19,8 @@ export function disagreements(config: CellConfig, policy: PolicyDocument): strin
     );
   }
 
-  for (const { id, models: enabled = [] } of [...organizations, ...workspaces]) {
+  // In a fabric, a model may be another cell's.
+  for (const { id, models: enabled = [] } of config.fabric ? [] : [...organizations, ...workspaces]) {
     const unknown = enabled.find((name) => !models.some((model) => model.name === name));
     if (unknown) problems.push(`${id} enables the model "${unknown}", which cell.yaml does not list`);
   }

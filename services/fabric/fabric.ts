@@ -7,8 +7,8 @@ import type { Peers } from "./peers.ts";
 export type Ignored = "malformed" | "uncertified" | "revoked" | "forged" | "replayed" | "stale" | "rolled_back";
 
 export type FabricStatus = {
-  /** `cut_off` serves on local models only. `stale` and `behind` refuse. */
-  state: "joined" | "cut_off" | "stale" | "behind";
+  /** `cut_off` serves on local models only, and those after it refuse. `waiting` has no policy yet. */
+  state: "joined" | "cut_off" | "stale" | "behind" | "waiting" | "expelled";
   /** Since this process started. */
   ignored: Record<Ignored, number>;
 };

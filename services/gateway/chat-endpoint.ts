@@ -1,8 +1,9 @@
 import { type Ending, runChat, type TurnEvent } from "../../cells/turn/chat.ts";
+import { contentsOf } from "../../cells/turn/contents.ts";
 import type { ChatRequest } from "../../cells/turn/model.ts";
 import type { Notice } from "../../cells/turn/notice.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
-import type { TurnEndpoint } from "./turn-route.ts";
+import type { Parsed, TurnEndpoint } from "./take-turn.ts";
 
 /** A request in some wire format, translated, with the way to answer in the same format. */
 export type Ask = {
@@ -19,15 +20,24 @@ export function chatEndpoint({ via, parse, errorBody }: Dialect): TurnEndpoint {
   return {
     via,
     errorBody,
-    async serve(turn, body, reply): Promise<void> {
+    parse(turn, body): Parsed {
       const { model, request, stream, whole } = parse(body, turn);
       turn.caller.streamed = stream !== undefined;
-      for await (const events of runChat(turn, model, request)) {
-        const last = events.at(-1) as TurnEvent;
-        if (last.type === "notice" && !reply.streaming) reply.refuse(last.notice, errorBody(last.notice));
-        else if (stream) await reply.events(events.map(stream).join(""), last.type === "end" || last.type === "notice");
-        else if (last.type === "end") reply.json(whole(last));
-      }
+      return {
+        model,
+        purpose: "chat",
+        contents: () => contentsOf(request),
+        noticeEvent: stream && ((notice): string => stream({ type: "notice", notice })),
+        async run(reply): Promise<void> {
+          for await (const events of runChat(turn, model, request)) {
+            const last = events.at(-1) as TurnEvent;
+            if (last.type === "notice" && !reply.streaming) reply.refuse(last.notice, errorBody(last.notice));
+            else if (stream)
+              await reply.events(events.map(stream).join(""), last.type === "end" || last.type === "notice");
+            else if (last.type === "end") reply.json(whole(last));
+          }
+        },
+      };
     },
   };
 }

@@ -8,13 +8,12 @@ import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { countTokensRoute } from "./anthropic/count-tokens.ts";
 import { anthropicMessages } from "./anthropic/dialect.ts";
-import { chatEndpoint } from "./chat-endpoint.ts";
+
 import type { GatewayContext } from "./context.ts";
-import { embeddingsEndpoint } from "./embeddings.ts";
+import { turnEndpoints } from "./endpoints.ts";
+import { forwardedTurns } from "./forwarded.ts";
 import { invalid } from "./json-body.ts";
 import { errorBody, noticeHeaders } from "./notices.ts";
-import { openAiChat } from "./openai-chat/dialect.ts";
-import { openAiResponses } from "./openai-responses/dialect.ts";
 import { openApiDocument } from "./openapi.ts";
 import { registerQueries } from "./queries.ts";
 import { turnRoute } from "./turn-route.ts";
@@ -24,13 +23,6 @@ const requestTimeoutMs = 120_000;
 
 /** For the last bytes of answers to leave, once every turn has ended. */
 const lingerMs = 1000;
-
-const turnEndpoints = {
-  "/v1/chat/completions": chatEndpoint(openAiChat),
-  "/v1/responses": chatEndpoint(openAiResponses),
-  "/v1/messages": chatEndpoint(anthropicMessages),
-  "/v1/embeddings": embeddingsEndpoint,
-};
 
 export type Gateway = {
   /** Where this machine reaches it. */
@@ -85,6 +77,7 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   for (const [path, endpoint] of Object.entries(turnEndpoints)) {
     app.post(path, turnRoute(context, maxBodyBytes, endpoint));
   }
+  context.fabric?.peers.serve("forward", forwardedTurns(context, maxBodyBytes));
   app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
 
@@ -93,6 +86,8 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   app.get("/healthz", async () => ({ status: "ok" }));
   app.get("/readyz", async () => {
     if (context.running.draining) throw new Fault(notice("overloaded", "The cell is draining."));
+    const unfit = context.fabric?.refusal;
+    if (unfit) throw unfit;
     if (!(await context.canRecord())) throw new Fault(notice("overloaded", "The cell cannot write its log."));
     return { status: "ok" };
   });

@@ -26,7 +26,8 @@ export function errorBody({ code, message, recovery, param }: Notice): z.output<
   return { error: { message, type, param: param ?? null, code, recovery } };
 }
 
-export function noticeHeaders({ code }: Notice): Record<string, string> {
+export function noticeHeaders({ code, address }: Notice): Record<string, string> {
+  if (address) return { location: new URL(address).href };
   if (code === "unauthenticated") return { "www-authenticate": "Bearer" };
   return noticeKinds[code].countedOnly ? { "retry-after": "1" } : {};
 }

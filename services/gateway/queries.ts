@@ -2,13 +2,15 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { explain } from "../../cells/policy/explain.ts";
 import type { Member } from "../../cells/policy/policy.ts";
+import type { VerificationBundle } from "../../cells/proof/bundle.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { modelsOfferedTo } from "../../cells/turn/offer.ts";
 import { standingOf } from "../../cells/turn/site.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
-import { dimensions } from "../store/usage-query.ts";
-import { authenticate, type GatewayContext } from "./context.ts";
+import { type Dimension, dimensions, sumUsage, type UsageReport } from "../store/usage-query.ts";
+import { authenticate, type GatewayContext, keyOf } from "./context.ts";
 import { validate } from "./json-body.ts";
+import { otherCells, sharedRead } from "./shared-read.ts";
 
 /** OpenAI's fields, then Anthropic's: each client ignores the other's. */
 export const modelSchema = z.object({
@@ -50,24 +52,27 @@ const totals = z.object({
 
 export const usageSchema = totals.extend({
   groups: z.array(totals.extend({ name: z.string() })).optional(),
+  cells: z.array(z.string()).optional().describe("In a fabric, the cells that were live and are counted."),
   truncated: z.boolean().optional().describe("There were more than 1,000 groups."),
 });
 
 /** The calls that read, and are no turn. */
-export function registerQueries(app: FastifyInstance, { cell, keys, store, trust }: GatewayContext): void {
+export function registerQueries(app: FastifyInstance, { cell, keys, store, trust, fabric }: GatewayContext): void {
   const created = Math.floor(cell.nowMs() / 1000);
   const createdAt = new Date(created * 1000).toISOString();
 
-  async function asker(request: FastifyRequest): Promise<Principal & Member> {
-    const { principal } = await authenticate(keys, request.raw);
+  async function asker(key: string | undefined): Promise<Principal & Member> {
+    const { principal } = await authenticate(keys, key);
+    const unfit = fabric?.refusal;
+    if (unfit) throw unfit;
     const member = cell.policy().workspaces.get(principal.workspace)?.members.get(principal.user);
     if (!member) throw new Fault(explain("not_member", standingOf(cell, cell.policy(), principal)));
     return { ...principal, ...member };
   }
 
   async function models(request: FastifyRequest): Promise<z.output<typeof modelSchema>[]> {
-    const offered = modelsOfferedTo(cell, await asker(request)).map(
-      ({ listing, runtime }) => [listing.name, runtime] as const,
+    const offered = modelsOfferedTo(cell, await asker(keyOf(request.headers))).map(
+      ({ name, runtime }) => [name, runtime] as const,
     );
     const all = offered.length > 0 ? [...offered, ["auto", "cloister"] as const] : [];
     return all.map(([id, owner]) => ({
@@ -93,27 +98,48 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, trust
     return model;
   });
 
-  app.get("/v1/usage", async (request) => {
-    const { workspace, user, role } = await asker(request);
-    const { scope, by, from, to, ...filters } = validate(usageQuerySchema, request.query);
+  async function ownUsage(key: string | undefined, query: unknown): Promise<UsageReport> {
+    const { workspace, user, role } = await asker(key);
+    const { scope, by, from, to, ...filters } = validate(usageQuerySchema, query);
     if (scope === "workspace" && role !== "owner")
       throw new Fault(notice("forbidden", "Only an owner may read the workspace's usage."));
-    return store.readUsage({
-      where: { ...filters, workspace, user: scope === "user" ? user : undefined },
-      by,
-      from,
-      to,
-    });
+    const where = { ...filters, workspace, user: scope === "user" ? user : undefined };
+    return store.readUsage({ where, by, from, to });
+  }
+
+  const usageOf = sharedRead(fabric?.peers, "usage", ownUsage);
+  app.get<{ Querystring: { by?: Dimension } }>("/v1/usage", async ({ headers, query }) => {
+    const key = keyOf(headers);
+    const own = await ownUsage(key, query);
+    if (!fabric) return own;
+    const others = [...otherCells(fabric.peers).values()];
+    const reports = await Promise.all(others.map((member) => usageOf(member, key, query).catch(() => undefined)));
+    const cells = [cell.id, ...others.flatMap((member, at) => (reports[at] ? member.cell : []))];
+    return { ...sumUsage([own, ...reports.filter((report) => report !== undefined)], query.by), cells };
   });
 
-  app.get<{ Params: { id: string } }>("/v1/receipts/:id", async (request) => {
+  async function ownReceipt(key: string | undefined, id: unknown): Promise<VerificationBundle> {
     // No membership is asked for: someone who was turned away may still prove it.
-    const { principal } = await authenticate(keys, request.raw);
-    const found = await store.findLeaf(request.params.id);
+    const { principal } = await authenticate(keys, key);
+    const found = await store.findLeaf(String(id));
     if (found?.principal === principal.id) return found.bundle;
     const recovery = "Use a key of the user who asked. A receipt exists once its turn has ended.";
     throw new Fault(notice("not_found", "This user has no receipt of that id.", { recovery }));
+  }
+
+  const receiptFrom = sharedRead(fabric?.peers, "receipt", ownReceipt);
+  app.get<{ Params: { id: string } }>("/v1/receipts/:id", async ({ headers, params: { id } }) => {
+    const [key, keeper] = [keyOf(headers), id.slice(0, Math.max(0, id.lastIndexOf(".")))];
+    const member = otherCells(fabric?.peers).get(keeper);
+    if (keeper === cell.id || !(member ?? fabric?.roster.unrevoked().some((each) => each.cell === keeper)))
+      return ownReceipt(key, id);
+    await authenticate(keys, key);
+    const away = new Fault(notice("overloaded", `${keeper}, which keeps this receipt, cannot be reached.`));
+    if (!member) throw away;
+    return receiptFrom(member, key, id).catch((error: unknown) =>
+      Promise.reject(error instanceof Fault ? error : away),
+    );
   });
 
-  app.get("/v1/trust", async () => trust);
+  app.get("/v1/trust", async () => trust());
 }

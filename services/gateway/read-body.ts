@@ -5,10 +5,9 @@ import { invalid } from "./json-body.ts";
 /** `hold` is told of bytes as they arrive, and throws to refuse them. */
 export function readBody(request: IncomingMessage, maxBytes: number, hold: (bytes: number) => void): Promise<Buffer> {
   const { "content-encoding": encoding = "identity", "content-length": length } = request.headers;
-  const tooLarge = (): Fault => new Fault(notice("too_large", `The body is larger than ${maxBytes / 2 ** 20} MB.`));
   return new Promise((resolve, reject) => {
     if (encoding !== "identity") throw invalid("The body must not be compressed.", "content-encoding");
-    if (Number(length) > maxBytes) throw tooLarge();
+    if (Number(length) > maxBytes) throw tooLarge(maxBytes);
     const cutOff = (): void => (request.complete ? undefined : reject(invalid("The body did not arrive whole.")));
     if (request.destroyed) throw invalid("The body did not arrive whole.");
     const chunks: Buffer[] = [];
@@ -16,7 +15,7 @@ export function readBody(request: IncomingMessage, maxBytes: number, hold: (byte
     const take = (chunk: Buffer): void => {
       try {
         bytes += chunk.length;
-        if (bytes > maxBytes) throw tooLarge();
+        if (bytes > maxBytes) throw tooLarge(maxBytes);
         hold(chunk.length);
         chunks.push(chunk);
       } catch (error) {
@@ -29,4 +28,8 @@ export function readBody(request: IncomingMessage, maxBytes: number, hold: (byte
     request.on("data", take).on("error", cutOff).on("close", cutOff);
     request.on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks.splice(0))));
   });
+}
+
+export function tooLarge(maxBytes: number): Fault {
+  return new Fault(notice("too_large", `The body is larger than ${maxBytes / 2 ** 20} MB.`));
 }

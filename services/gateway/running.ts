@@ -28,13 +28,16 @@ export class RunningTurns {
     return this.#slots.size;
   }
 
-  enter(key: string): Slot {
+  /** With `left`, the turn is aborted when that is. */
+  enter(key: string, left?: AbortSignal): Slot {
     const share = this.#shares.get(key) ?? { turns: 0, bytes: 0 };
     if (this.draining) throw new Fault(notice("overloaded", "The cell is draining, and takes no more turns."));
     if (share.turns >= maxTurnsPerKey) {
       throw new Fault(notice("rate_limited", `This key already has ${maxTurnsPerKey} turns running or queued.`));
     }
     const slot = { key, share, bytes: 0, controller: new AbortController() };
+    if (left?.aborted) slot.controller.abort();
+    left?.addEventListener("abort", () => slot.controller.abort());
     this.#slots.add(slot);
     this.#shares.set(key, share);
     share.turns++;

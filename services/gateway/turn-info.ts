@@ -1,11 +1,12 @@
 import type { z } from "zod";
 import type { Candidate } from "../../cells/policy/facts.ts";
+import { plainName } from "../../cells/turn/site.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import type { turnInfoSchema } from "./fields.ts";
 
 /** These hold once the turn has reached a model. */
 export function answeringModel(turn: Turn): string {
-  return (turn.candidate as Candidate).model;
+  return plainName((turn.candidate as Candidate).model);
 }
 
 export function turnInfo(turn: Turn): z.output<typeof turnInfoSchema> {

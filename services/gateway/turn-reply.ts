@@ -1,32 +1,29 @@
-import { once } from "node:events";
-import type { ServerResponse } from "node:http";
 import { type Notice, noticeKinds } from "../../cells/turn/notice.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import { addLimitHeaders, retryHeaders } from "./limit-headers.ts";
 import { noticeHeaders } from "./notices.ts";
-
-/** A client that reads nothing for this long is hung up on, since it holds a model's sequence. */
-const stalledMs = 60_000;
+import type { Outlet } from "./outlet.ts";
 
 /** Writes one turn's response, with the headers that say where it ran. */
 export class TurnReply {
   readonly #turn: Turn;
-  readonly #response: ServerResponse;
+  readonly #outlet: Outlet;
 
-  constructor(turn: Turn, response: ServerResponse) {
+  constructor(turn: Turn, outlet: Outlet) {
     this.#turn = turn;
-    this.#response = response;
+    this.#outlet = outlet;
   }
 
   get streaming(): boolean {
-    return this.#response.headersSent;
+    return this.#outlet.started;
   }
 
   json(body: unknown, status = 200, more?: Record<string, string>): void {
     const text = JSON.stringify(body);
     const headers = this.#headers("application/json");
     headers["content-length"] = String(Buffer.byteLength(text));
-    this.#response.writeHead(status, Object.assign(headers, more)).end(text);
+    this.#outlet.start(status, Object.assign(headers, more));
+    void this.#outlet.write(text, true);
   }
 
   refuse(notice: Notice, body: unknown): void {
@@ -39,17 +36,9 @@ export class TurnReply {
   /** Sends server-sent events. It returns a promise only when the client must catch up first. */
   events(text: string, last: boolean): Promise<void> | undefined {
     if (!this.streaming) {
-      this.#response.writeHead(200, Object.assign(this.#headers("text/event-stream"), { "x-accel-buffering": "no" }));
+      this.#outlet.start(200, Object.assign(this.#headers("text/event-stream"), { "x-accel-buffering": "no" }));
     }
-    if (last) this.#response.end(text);
-    else if (!this.#response.write(text)) return this.#caughtUp();
-    return undefined;
-  }
-
-  async #caughtUp(): Promise<void> {
-    const timer = setTimeout(() => this.#response.destroy(), stalledMs);
-    await once(this.#response, "drain", { signal: this.#turn.caller.signal }).catch(() => {});
-    clearTimeout(timer);
+    return this.#outlet.write(text, last);
   }
 
   #headers(type: string): Record<string, string> {

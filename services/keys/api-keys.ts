@@ -56,11 +56,15 @@ export class ApiKeys {
   /** Takes a key or its id. Once this resolves to true, no process of the cell accepts the key. */
   async revoke(keyOrId: string, by?: string): Promise<boolean> {
     const found = await this.#store.revokeKey(idOfKey(keyOrId), by);
-    if (found) await sleep(cacheMs + 10);
+    if (found) await cachesEmptied();
     return found;
   }
 }
 
 export function idOfKey(keyOrId: string): string {
   return keyShape.exec(keyOrId)?.[1] ?? keyOrId;
+}
+
+export function cachesEmptied(): Promise<void> {
+  return sleep(cacheMs + 10);
 }

@@ -7,6 +7,8 @@ export type Instruments = {
   queueWait: Histogram;
   turns: Counter;
   unloads: Counter;
+  ignored: Counter;
+  members: Gauge;
   waiting: Gauge;
   running: Gauge;
 };
@@ -30,6 +32,14 @@ export function createInstruments(): Instruments {
     queueWait: seconds("cloister.inference.queue.wait", "Time that a call waited for a local model"),
     turns: meter.createCounter("cloister.turns", { description: "Turns and refusals", unit: "{turn}" }),
     unloads: meter.createCounter("cloister.inference.unloads", { description: "Models unloaded", unit: "{model}" }),
+    ignored: meter.createCounter("cloister.fabric.ignored", {
+      description: "Messages from NATS that were ignored",
+      unit: "{message}",
+    }),
+    members: meter.createGauge("cloister.fabric.members", {
+      description: "Live processes, this one included",
+      unit: "{process}",
+    }),
     waiting: meter.createGauge("cloister.inference.queue.waiting", {
       description: "Calls in a model's queue",
       unit: "{call}",

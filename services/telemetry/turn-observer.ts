@@ -1,8 +1,10 @@
-import { propagation, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
+import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import type { Logger } from "pino";
 import type { NoticeCode } from "../../cells/turn/notice.ts";
 import type { RoundTripObserver, TurnObserver } from "../../cells/turn/ports.ts";
+import { plainName } from "../../cells/turn/site.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
+import { startSpan, traceparentOf } from "./hops.ts";
 import type { Instruments } from "./instruments.ts";
 import { withoutContent } from "./logger.ts";
 
@@ -65,7 +67,7 @@ function observeRoundTrip(
   const series = {
     "gen_ai.operation.name": operation,
     "gen_ai.provider.name": runtime,
-    "gen_ai.request.model": candidate.model,
+    "gen_ai.request.model": plainName(candidate.model),
     "cloister.route": candidate.route,
   };
   const attributes = {
@@ -77,14 +79,11 @@ function observeRoundTrip(
     "cloister.workspace": turn.caller.principal.workspace,
     "cloister.receipt": turn.id,
   };
-  // Baggage and trace state are the caller's own text, so only the ids are taken.
-  const parent = propagation.extract(ROOT_CONTEXT, { traceparent: turn.caller.traceparent });
-  const span = trace
-    .getTracer("cloister")
-    .startSpan(`${operation} ${candidate.model}`, { kind: SpanKind.CLIENT, attributes }, parent);
+  const span = startSpan(`${operation} ${candidate.model}`, SpanKind.CLIENT, turn.caller.traceparent, attributes);
   const startedMs = performance.now();
   const elapsed = (): number => (performance.now() - startedMs) / 1000;
   return {
+    traceparent: traceparentOf(span),
     firstOutput: () => instruments.firstToken.record(elapsed(), series),
     ended({ usage, finish, error }): void {
       instruments.duration.record(elapsed(), error ? { ...series, "error.type": error } : series);

@@ -171,7 +171,7 @@ export async function writeCell({ models = {}, cell = {}, policy, env }: CellSet
     models: [...entries.values()],
   };
   await writeFile(made.config, stringify(config));
-  await made.writePolicy(policy);
+  if (!cell.fabric) await made.writePolicy(policy);
   return made;
 }
 

@@ -25,6 +25,8 @@ export async function startScriptedCell(scripts: Record<string, Script>, setup: 
     store: await get("store"),
     observer: await get("observer"),
     trust: await get("trust"),
+    fabric: undefined,
+    hops: await get("hops"),
     running: new RunningTurns(),
     canRecord: async () => true,
   });

@@ -31,9 +31,13 @@ export async function withAsker(target: Target, use: (ask: Asker) => Promise<voi
     if (!url) return use(askInProcess(await get("cell"), await store.principalOf(who.workspace, who.user)));
 
     const key = await (await get("keys")).create({ ...who, lifetimeMs: borrowedKeyMs });
+    const fabric = await get("fabric");
+    // Another cell may answer, and checks the key itself. Without NATS none can.
+    const announce = (): Promise<void> | undefined => fabric?.announceKey(idOfKey(key)).catch(() => {});
+    await announce();
     const { askOverHttp } = await import("./over-http.ts");
     const certificate = config.http.tls && (await readTextFile(config.http.tls.cert, 1));
-    await use(askOverHttp(url, key, certificate)).finally(() => store.revokeKey(idOfKey(key)));
+    await use(askOverHttp(url, key, certificate)).finally(() => store.revokeKey(idOfKey(key)).then(announce));
   });
 }
 

@@ -1,9 +1,9 @@
 import type { RouteHandlerMethod } from "fastify";
 import type { z } from "zod";
 import { likelyTokens, sizeOf } from "../../../cells/turn/estimate.ts";
-import { modelsOfferedTo } from "../../../cells/turn/offer.ts";
+import { requireWelcome } from "../../../cells/turn/offer.ts";
 import { validateWith } from "../checked-request.ts";
-import { authenticate, type GatewayContext } from "../context.ts";
+import { authenticate, type GatewayContext, keyOf } from "../context.ts";
 import { parseJson } from "../json-body.ts";
 import { readBody } from "../read-body.ts";
 import type { tokenCountSchema } from "./answer-schema.ts";
@@ -13,8 +13,8 @@ import { countRequestSchema, recoveries } from "./schema.ts";
 /** No model is asked, so this is no turn. Its body is content all the same, and is let in as a turn's is. */
 export function countTokensRoute({ cell, keys, running }: GatewayContext, maxBodyBytes: number): RouteHandlerMethod {
   return async ({ raw: request }): Promise<z.output<typeof tokenCountSchema>> => {
-    const { key, principal } = await authenticate(keys, request);
-    modelsOfferedTo(cell, principal);
+    const { key, principal } = await authenticate(keys, keyOf(request.headers));
+    requireWelcome(cell, principal);
     const slot = running.enter(key);
     try {
       const body = await readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes));

@@ -1,0 +1,49 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
+import { z } from "zod";
+import {
+  envelopeOf,
+  envelopeSchema,
+  isSignedAs,
+  payloadOf,
+  type Sign,
+  type Signed,
+  signAs,
+  type Verify,
+} from "./signed.ts";
+
+export const decreeKinds = ["revocations", "policy"] as const;
+export type DecreeKind = (typeof decreeKinds)[number];
+
+/** The root signs only this, so that a heartbeat can prove a version without carrying the document. */
+export const headSchema = z.object({ kind: z.enum(decreeKinds), version: z.int().min(1), digest: z.string() });
+
+export type Head = z.output<typeof headSchema>;
+
+export const revocationsSchema = z.object({ serials: z.array(z.string()) });
+
+/** A document that the root signed. `text` is its file, on one line. */
+export type SignedDecree = Head & { head: Signed; body: unknown; text: string };
+
+const fileSchema = z.object({ head: envelopeSchema, body: z.unknown() });
+
+const digestOf = (body: unknown): string => bytesToHex(sha256(utf8ToBytes(JSON.stringify(body))));
+
+const textOf = (head: Signed, body: unknown): string => JSON.stringify({ head: envelopeOf("head", head), body });
+
+export function signDecree(kind: DecreeKind, version: number, body: object, sign: Sign): SignedDecree {
+  const facts = { kind, version, digest: digestOf(body) };
+  const head = signAs("head", facts, sign);
+  return { ...facts, head, body, text: textOf(head, body) };
+}
+
+export function openDecree(text: string, root: Verify): SignedDecree | "malformed" | "forged" {
+  try {
+    const { head, body } = fileSchema.parse(JSON.parse(text));
+    if (!isSignedAs("head", head, root)) return "forged";
+    const facts = payloadOf(head, headSchema);
+    return facts.digest === digestOf(body) ? { ...facts, head, body, text: textOf(head, body) } : "forged";
+  } catch {
+    return "malformed";
+  }
+}

@@ -1,0 +1,42 @@
+import { clears } from "../policy/labels.ts";
+import { insidePin } from "../policy/residency.ts";
+import type { PolicyDocument } from "../policy/schema.ts";
+import type { Enrolment } from "./certificate.ts";
+
+export type Housed = { document: PolicyDocument; problems: string[]; remarks: string[] };
+
+type Place = Pick<Enrolment, "cell" | "region" | "clearance">;
+
+/** Fills in each `home` that is left out: the one that it had, or else the first enrolled cell that may be it. */
+export function withHomes(written: PolicyDocument, before: PolicyDocument | undefined, cells: Place[]): Housed {
+  const { labels } = written;
+  const lowest = labels[0] as string;
+  const [problems, remarks]: [string[], string[]] = [[], []];
+  const homesBefore = (list: "workspaces" | "organizations"): Map<string, string | undefined> =>
+    new Map(before?.[list].map(({ id, home }) => [id, home]));
+  const [ofWorkspaces, ofOrganizations] = [homesBefore("workspaces"), homesBefore("organizations")];
+
+  const workspaces = written.workspaces.map((workspace) => {
+    const { id, residency = null, label = lowest } = workspace;
+    const fits = ({ region, clearance }: Place): boolean =>
+      insidePin(residency, region) && clears(labels, clearance ?? lowest, label);
+    const kept = workspace.home ?? ofWorkspaces.get(id);
+    const home = kept ?? cells.find(fits)?.cell;
+    const place = cells.find(({ cell }) => cell === home);
+    if (!home) remarks.push(`No enrolled cell may be the home of ${id}. Apply the policy again once there is one.`);
+    else if (!kept) remarks.push(`The home of ${id} is ${home}.`);
+    else if (!place) remarks.push(`The home of ${id}, ${home}, is not enrolled.`);
+    else if (!fits(place)) problems.push(`The home of ${id}, ${home}, is outside its pin or not cleared for ${label}.`);
+    return { ...workspace, home };
+  });
+
+  const organizations = written.organizations.map((organization) => {
+    const first = workspaces.find((workspace) => workspace.organization === organization.id && workspace.home);
+    return { ...organization, home: organization.home ?? ofOrganizations.get(organization.id) ?? first?.home };
+  });
+  for (const { cell, clearance } of cells) {
+    if (clearance !== null && !labels.includes(clearance))
+      remarks.push(`${cell} is cleared for ${clearance}, which is not one of the labels, so it will answer nothing.`);
+  }
+  return { document: { ...written, organizations, workspaces }, problems, remarks };
+}

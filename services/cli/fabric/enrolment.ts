@@ -1,0 +1,85 @@
+import { type Certificate, type Enrolment, enrolmentSchema } from "../../../cells/fabric/certificate.ts";
+import type { CellConfig } from "../../config/cell-schema.ts";
+import { readJsonFile } from "../../config/json-file.ts";
+import { fingerprintOf } from "../../fabric/ed25519.ts";
+import { acceptGrant, grantSchema, requestEnrolment, requireSameRoot, textOfGrant } from "../../fabric/identity.ts";
+import { createRoot, withRoot } from "../../fabric/root.ts";
+import { withCell } from "../cell.ts";
+import { confirm } from "../confirm.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { countOf } from "../numbers.ts";
+import { print, printJson, say } from "../output.ts";
+import { table } from "../table.ts";
+
+type Options = CellOption & { root: string; json?: true };
+
+export async function init({ root: folder, json }: Options): Promise<void> {
+  const root = await createRoot(folder);
+  if (json) return printJson({ root, fingerprint: fingerprintOf(root) });
+  print(`Made the root ${fingerprintOf(root)} in ${folder}.`);
+  say("Whoever holds this folder governs the fabric. Keep it offline, with a backup.");
+}
+
+export async function enroll(options: Options & { request?: string; days: string; yes?: true }): Promise<void> {
+  const lifetimeMs = (countOf("--days", options.days) as number) * 86_400_000;
+  if (options.request !== undefined) {
+    const asked = await readJsonFile(options.request, enrolmentSchema, "what `cloister fabric request` prints");
+    await confirm(`Certify ${describe(asked)}, with the keys ${keysOf(asked)}?`, options.yes ?? false);
+    return print(textOfGrant(await withRoot(options.root, (root) => root.certify(asked, lifetimeMs))).trimEnd());
+  }
+  const config = await configOf(options);
+  await withRoot(options.root, async (root) => {
+    await requireSameRoot(config, root.publicKey);
+    const grant = await root.certify(await requestOf(config), lifetimeMs);
+    report(await acceptGrant(config, grant), root.publicKey, config, options.json);
+  });
+}
+
+export async function request(options: CellOption): Promise<void> {
+  const asked = await requestOf(await configOf(options));
+  print(JSON.stringify(asked, null, 2));
+  say(`This asks to enrol ${describe(asked)}, with the keys ${keysOf(asked)}.`);
+}
+
+export async function accept(file: string, options: CellOption & { json?: true }): Promise<void> {
+  const config = await configOf(options);
+  const grant = await readJsonFile(file, grantSchema, "what `cloister fabric enroll --request` prints");
+  report(await acceptGrant(config, grant), grant.root, config, options.json);
+}
+
+export async function list({ root: folder, json }: Options): Promise<void> {
+  const certificates = await withRoot(folder, (root) => root.certificates());
+  if (json) return printJson({ certificates });
+  const rows = certificates.map(({ cell, region, clearance, serial, expiresAtMs, revoked }) => {
+    const state = revoked ? "revoked" : expiresAtMs < Date.now() ? "expired" : `valid until ${dayOf(expiresAtMs)}`;
+    return [cell, region ?? "", clearance ?? "", serial, state];
+  });
+  print(table([["CELL", "REGION", "CLEARANCE", "SERIAL", "STATE"], ...rows]));
+}
+
+function requestOf(config: CellConfig): Promise<Enrolment> {
+  return withCell(config, async ({ get }) => requestEnrolment(config, await (await get("store")).verifierKey()));
+}
+
+function report(certificate: Certificate, root: string, config: CellConfig, json: boolean | undefined): void {
+  if (json) {
+    printJson({ certificate, root });
+    return;
+  }
+  print(
+    `Enrolled ${describe(certificate)}, under the root ${fingerprintOf(root)}, until ${dayOf(certificate.expiresAtMs)}.`,
+  );
+  say(
+    config.fabric
+      ? "It takes effect when the cell next starts."
+      : "Now put `fabric: { nats: [URL] }` in cell.yaml, in place of `policy`.",
+  );
+}
+
+function describe({ cell, region, clearance }: Enrolment): string {
+  return `${cell}, in ${region ?? "no region"}, cleared for ${clearance ?? "the lowest label"}`;
+}
+
+const keysOf = ({ signingKey, sealKey, logKey }: Enrolment): string => fingerprintOf(signingKey, sealKey, logKey);
+
+const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);

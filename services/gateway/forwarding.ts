@@ -1,0 +1,116 @@
+import { hash } from "node:crypto";
+import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
+import type { Member } from "../../cells/fabric/member.ts";
+import type { Placement, Preference } from "../../cells/fabric/placement.ts";
+import type { Field } from "../../cells/turn/contents.ts";
+import { unsatisfiable } from "../../cells/turn/elsewhere.ts";
+import { labelInPassing } from "../../cells/turn/guards.ts";
+import { Fault, notice } from "../../cells/turn/notice.ts";
+import { siteOf, standingOf } from "../../cells/turn/site.ts";
+import type { Turn } from "../../cells/turn/turn.ts";
+import { ForwardRequestSchema, ForwardResponseSchema } from "../../proto/cloister/fabric/v1/fabric_pb.ts";
+import type { FabricNode } from "../fabric/node.ts";
+import { Unreachable } from "../fabric/peers.ts";
+import { keyOf, type TurnContext } from "./context.ts";
+import type { Arrival, Parsed } from "./take-turn.ts";
+
+const maxTries = 3;
+const taggedChars = 1024;
+
+const passedHeaders = ["x-cloister-label", "x-cloister-degrade", "x-cloister-agent", "x-cloister-session"];
+
+type Context = TurnContext & { fabric: FabricNode };
+
+type Passage = { turn: Turn; arrival: Arrival; parsed: Parsed; body: Buffer };
+
+/** Places a turn, and if that is on another cell, sees it answered there. Returns false if it is to run here. */
+export async function forwardIfPlaced(context: Context, passage: Passage): Promise<boolean> {
+  const { fabric, cell } = context;
+  const { turn, arrival, parsed } = passage;
+  const { principal, neverDegrade, forwardedBy } = turn.caller;
+  const contents = parsed.contents();
+  const tag = parsed.purpose === "chat" ? conversationTag(keyOf(arrival.headers), contents.fields) : undefined;
+  const avoid = new Set<Member>();
+  const preference: Preference = {
+    avoid,
+    conversation: contents.fields.some(({ role }) => role === "assistant") ? tag : undefined,
+  };
+  const wish = { model: parsed.model, purpose: parsed.purpose, needs: contents.needs, degrade: !neverDegrade };
+  const place = (): Placement => fabric.place(principal, { ...wish, label: turn.label }, preference);
+
+  // A turn makes one hop at most.
+  let placement: Placement = forwardedBy ? { kind: "here" } : place();
+  if (placement.kind !== "here" && labelInPassing(turn, contents)) placement = place();
+  for (let tries = 1; placement.kind === "forward"; tries++) {
+    const { to, model } = placement;
+    if (tag !== undefined) to.conversations.add(tag);
+    const failure = await handOver(context, passage, to);
+    if (!failure) return true;
+    // A link that lost one packet is made again, once.
+    if (failure !== "lost" || tries > 1) avoid.add(to);
+    preference.model ??= model;
+    placement = place();
+    if (tries < maxTries && (placement.kind !== "unsatisfiable" || failure === "lost")) continue;
+    if (placement.kind !== "here")
+      throw failure === "lost"
+        ? new Fault(unsatisfiable(standingOf(cell, turn.policy, principal, turn.label)))
+        : failure;
+  }
+  if (placement.kind === "unsatisfiable")
+    throw new Fault(unsatisfiable(standingOf(cell, turn.policy, principal, turn.label)));
+  if (tag !== undefined) fabric.presence.answered(tag);
+  return false;
+}
+
+/** Keyed by the caller's secret, since heartbeats show tags to all of NATS. */
+function conversationTag(key: string | undefined, fields: Field[]): number {
+  const opening = fields.find(({ role }) => role === "user")?.text.slice(0, taggedChars);
+  return hash("sha256", `${key}\n${opening}`, "buffer").readUInt32BE();
+}
+
+/** Returns a failure only if the client has been sent nothing, so that two answers are never spliced. */
+async function handOver(
+  { fabric, cell, hops }: Context,
+  { turn, arrival, body }: Passage,
+  to: Member,
+): Promise<Fault | "lost" | undefined> {
+  const { outlet, signal } = arrival;
+  const hop = hops("forward", turn.caller.traceparent, {
+    "cloister.peer": to.cell,
+    "cloister.workspace": turn.caller.principal.workspace,
+  });
+  const headers: Record<string, string> = { "x-api-key": keyOf(arrival.headers) ?? "" };
+  for (const name of passedHeaders) if (arrival.headers[name]) headers[name] = String(arrival.headers[name]);
+  if (hop.traceparent) headers.traceparent = hop.traceparent;
+  const request = create(ForwardRequestSchema, {
+    via: turn.caller.via,
+    headers,
+    body,
+    sovereign: siteOf(cell).tier !== "full",
+  });
+  let whole = false;
+  to.turns++;
+  try {
+    for await (const bytes of fabric.peers.call(to, "forward", toBinary(ForwardRequestSchema, request), signal)) {
+      const response = fromBinary(ForwardResponseSchema, bytes);
+      if (response.status) outlet.start(response.status, { ...response.headers, "x-cloister-forwarded-by": cell.id });
+      whole = response.last;
+      await outlet.write(response.body, whole);
+    }
+    if (!whole) throw new Unreachable();
+    return undefined;
+  } catch (error) {
+    // The other cell has the receipt, of an answer that arrived and of one that the client left.
+    if (whole || (signal.aborted && !(signal.reason instanceof Fault))) return undefined;
+    hop.failed(error);
+    if (signal.aborted) throw error;
+    if (outlet.started)
+      throw new Fault(notice("model_unavailable", `The cell ${to.cell} was lost before its answer ended.`));
+    if (error instanceof Unreachable) return "lost";
+    if (error instanceof Fault && error.notice.code === "overloaded") return error;
+    throw error;
+  } finally {
+    to.turns = Math.max(0, to.turns - 1);
+    hop.end();
+  }
+}
