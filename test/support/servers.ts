@@ -100,7 +100,7 @@ async function startServer(
 }
 
 /** `settings` is added to its configuration file. */
-export function startNats(settings = "jetstream { store_dir: . }"): Promise<Server> {
+export function startNats(settings = "jetstream { store_dir: data }"): Promise<Server> {
   return startServer("nats", async (port, folder) => {
     await writeFile(join(folder, "nats.conf"), `listen: "127.0.0.1:${port}"\n${settings}\n`);
     return [programPath("nats-server"), "-c", "nats.conf"];
