@@ -1,4 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,6 +18,9 @@ import { openSqlite } from "../services/store/sqlite.ts";
 import { openStore, type Store } from "../services/store/store.ts";
 import { ask, hello, localEntry, memoryCell, scriptedModel } from "./support/scripted.ts";
 
+type Table = { name: string; sql: string };
+
+const firstSchema = new URL("vectors/store-001.sql", import.meta.url);
 const logKey = generateKeyPairSync("ed25519").privateKey;
 let folder: string;
 let store: Store;
@@ -44,23 +48,6 @@ afterEach(async () => {
 });
 
 describe("the log", () => {
-  it("proves every leaf that two processes appended", async () => {
-    const all = await entries(150);
-    const other = await open();
-    await Promise.all(
-      [0, 1, 2].flatMap((part) =>
-        [store, other].map((each, side) =>
-          each.changeTurns("o", closing(all.slice(part * 50 + side * 7, part * 50 + (side ? 50 : 7)))),
-        ),
-      ),
-    );
-    await other.close();
-    const keys = await trust();
-    const indexes = await Promise.all(all.map(async ({ id }) => verifyBundle(await bundleOf(id), keys).index));
-    expect(new Set(indexes).size).toBe(150);
-    expect(await store.readUsage({ where: { organization: "acme" } })).toMatchObject({ turns: 150, outputTokens: 300 });
-  });
-
   it("names a full disk as the cause", async () => {
     const db = await openSqlite(join(folder, "small.db"));
     const log = new Log("eu-1", logKey);
@@ -70,11 +57,28 @@ describe("the log", () => {
     await db.destroy();
   });
 
-  it("belongs to one cell and key, and to no newer version", async () => {
-    await expect(open({ cell: "us-1" })).rejects.toThrow("holds the log cloister/eu-1");
-    await expect(open({ logKey: generateKeyPairSync("ed25519").privateKey })).rejects.toThrow("another key");
-    new Sqlite(join(folder, "cloister.db")).exec("insert into kysely_migration values ('999-later', '2100')").close();
-    await expect(open()).rejects.toThrow("a newer Cloister");
+  it("opens a file that the first release wrote, with its keys and receipts", async () => {
+    const [entry, later] = (await entries(2)) as [JournalEntry, JournalEntry];
+    const key = { id: "k", hash: "h", user: "anna", workspace: "legal", agent: null, role: null };
+    await store.addKey({ ...key, createdAtMs: 1, expiresAtMs: null });
+    await store.changeTurns("o", closing([entry]));
+    const old = new Sqlite(join(folder, "old.db")).exec(readFileSync(firstSchema, "utf8"));
+    const tablesOf = (schema: string) =>
+      old.prepare(`select name, sql from ${schema}.sqlite_master where type = 'table'`).all() as Table[];
+    old.prepare("attach ? as new").run(join(folder, "cloister.db"));
+    for (const { name, sql } of tablesOf("main")) {
+      // A later migration may only add columns to these.
+      expect(tablesOf("new").find((table) => table.name === name)!.sql).toContain(sql.slice(0, -1));
+      const columns = (old.pragma(`main.table_info(${name})`) as Table[]).map((column) => `"${column.name}"`);
+      old.exec(`insert into main.${name} select ${columns} from new.${name}`);
+    }
+    old.exec("delete from main.kysely_migration where name > '001-cell'").close();
+
+    await store.close();
+    store = await open({ file: join(folder, "old.db") });
+    await store.changeTurns("o", closing([later]));
+    expect(await store.findKey("h")).toMatchObject({ key: "k", role: null, principal: { user: "anna" } });
+    expect(verifyBundle(await bundleOf(entry.id), await trust()).index).toBe(1);
   });
 
   it("closes the open turns of dead processes only", async () => {

@@ -25,15 +25,21 @@ export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
       );
     }
   }
+  // Made now, so that the folder is whole whenever it is copied to another replica.
+  if (config.store) await loadModelKey(folder.keys);
   return loadOrMake(file, () => generateKeyPairSync("ed25519").privateKey);
+}
+
+function loadModelKey(keys: string): Promise<KeyObject> {
+  return loadOrMake(join(keys, "model.pem"), () => generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey);
 }
 
 export async function openShelf(config: CellConfig): Promise<Shelf> {
   const folder = dataFolderOf(config);
   // A replica that lacks the cell's keys must not make a model key of its own either.
-  if (config.store && process.env[config.store.postgresEnv] && !existsSync(folder.keys)) await loadLogKey(config);
-  const make = (): KeyObject => generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey;
-  const signingKey = await loadOrMake(join(folder.keys, "model.pem"), make);
+  if (config.store && process.env[config.store.postgresEnv] && !existsSync(join(folder.keys, "model.pem")))
+    await loadLogKey(config);
+  const signingKey = await loadModelKey(folder.keys);
   const own = createPublicKey(signingKey);
   const published = join(folder.keys, "model.pub");
   if (!existsSync(published)) await createWhole(published, own.export({ type: "spki", format: "pem" }));

@@ -67,10 +67,11 @@ export class LeaseHolder {
   }
 
   async #renew(): Promise<void> {
+    const askedAtMs = performance.now();
     await this.#store.renewLease(this.id);
     if (this.#failing) this.#logger.info("the store is back");
     this.#failing = false;
-    this.#renewedAtMs = performance.now();
+    this.#renewedAtMs = askedAtMs;
   }
 
   async #sweep(): Promise<void> {
