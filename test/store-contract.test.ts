@@ -5,17 +5,20 @@ import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sql } from "kysely";
+import { pino } from "pino";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { verifyBundle } from "../cells/proof/verify.ts";
 import type { JournalEntry } from "../cells/turn/ports.ts";
 import { GroupJournal } from "../services/store/journal.ts";
 import type { KeyListing } from "../services/store/keys.ts";
+import { LeaseHolder } from "../services/store/lease-holder.ts";
 import { Log } from "../services/store/log.ts";
 import { openPostgres } from "../services/store/postgres.ts";
 import { sqlStore } from "../services/store/sql-store.ts";
 import { openSqlite } from "../services/store/sqlite.ts";
 import type { Store } from "../services/store/store.ts";
 import type { Database, Dialect } from "../services/store/tables.ts";
+import { eventually } from "./support/cell.ts";
 import { ask, hello, localEntry, memoryCell, scriptedModel } from "./support/scripted.ts";
 import { type Server, startPostgres } from "./support/servers.ts";
 
@@ -296,6 +299,25 @@ describe("PostgreSQL", () => {
     const overtaken = { reason: { message: expect.stringContaining("recorded the turn as crashed") } };
     expect(ends).toMatchObject([overtaken, overtaken, { status: "fulfilled" }]);
     expect([await store.ownersOfOpenTurns(), await journal.writable()]).toEqual([[], true]);
+  });
+
+  it("tells every replica of one that was lost with no open turn", async () => {
+    const { db, store } = await open("postgres");
+    const replicas = [0, 1].map(() => new LeaseHolder(store, pino({ enabled: false })));
+    const told: number[] = [];
+    for (const [at, replica] of replicas.entries()) {
+      await replica.start();
+      replica.onLost(() => told.push(at));
+    }
+    await db.updateTable("leases").set({ steady_since_ms: 0 }).execute();
+    await db
+      .insertInto("leases")
+      .values({ owner: "dead", renewed_at_ms: 0, steady_since_ms: 0, lost_at_ms: null })
+      .execute();
+    await eventually(() => told.length >= 2);
+    await Promise.all(replicas.map((replica) => replica.close()));
+    expect(told.sort()).toEqual([0, 1]);
+    expect(await db.selectFrom("leases").select("owner").execute()).toEqual([{ owner: "dead" }]);
   });
 
   it("counts a turn once when its connection dies during the commit", async () => {
