@@ -28,7 +28,8 @@ export class Switchboard implements Peers {
   readonly #links = new Map<string, Link>();
   readonly #dialled = new Map<string, Link>();
   readonly #dialling = new WeakMap<Link, ReturnType<typeof handshake>>();
-  readonly #greeted = new LRUCache<string, true>({ max: 2 * maxLinks });
+  /** Who made each link that was accepted, long after it has closed. */
+  readonly #greeted = new LRUCache<string, string>({ max: 2 * maxLinks });
   readonly #owner: LinkOwner;
   #served = { calls: 0, bytes: 0 };
   #cancel: (() => void) | undefined;
@@ -101,7 +102,13 @@ export class Switchboard implements Peers {
   #deliver(packet: Packet): Ignored | undefined {
     if (packet.kind === packetKinds.hello) return this.#accept(packet);
     const link = this.#links.get(packet.link);
-    if (!link) return packet.kind === packetKinds.reset ? undefined : "stale";
+    if (!link) {
+      if (packet.kind === packetKinds.reset) return undefined;
+      // Its caller has missed that it closed, and would wait.
+      const caller = this.#greeted.get(packet.link);
+      if (caller) this.#parts.bus.publish(subjectOf(caller), packetOf(packetKinds.reset, packet.link));
+      return "stale";
+    }
     // A reset needs no signature, since whoever could forge one could as well drop the link's packets.
     if (packet.kind === packetKinds.reset) link.close();
     else if (packet.kind === packetKinds.frame) link.receive(packet);
@@ -127,7 +134,7 @@ export class Switchboard implements Peers {
     const objection = authority.objectionTo(certificate);
     if (objection || this.#links.size >= maxLinks) return objection;
     const link = new Link({ id, instance, certificate, dialled: false }, this.#owner);
-    this.#greeted.set(id, true);
+    this.#greeted.set(id, instance);
     this.#links.set(id, link);
     this.#transmit(link, packetOf(packetKinds.welcome, id, noise.send()));
     link.established(new Seal(id, noise));
