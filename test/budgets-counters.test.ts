@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, it, onTestFinished } from "vitest";
 import type { JournalEntry } from "../cells/turn/ports.ts";
+import { wallClock } from "../services/config/system-clock.ts";
 import type { Counters } from "../services/quota/counters.ts";
 import type { Limit } from "../services/quota/limits.ts";
 import { MemoryCounters } from "../services/quota/memory-counters.ts";
 import { dayMs, dayOf } from "../services/quota/periods.ts";
-import { systemClock } from "../services/quota/system-clock.ts";
 import { eventually } from "./support/cell.ts";
 import { openReplica, ReadableJournal } from "./support/replica-ledgers.ts";
 import { startRedis } from "./support/servers.ts";
@@ -30,7 +30,7 @@ function setUp(closed: JournalEntry[]) {
   const time = { ms: noonMs };
   const store = new ReadableJournal();
   store.closed.push(...closed);
-  return { time, store, clock: { ...systemClock, nowMs: () => time.ms } };
+  return { time, store, clock: { ...wallClock, nowMs: () => time.ms } };
 }
 
 function callsOn(counters: Counters) {

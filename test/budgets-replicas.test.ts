@@ -6,10 +6,10 @@ import { afterAll, expect, it, onTestFinished } from "vitest";
 import type { Member } from "../cells/fabric/member.ts";
 import { admit } from "../cells/turn/guards.ts";
 import type { Model } from "../cells/turn/model.ts";
+import { wallClock } from "../services/config/system-clock.ts";
 import type { Handler, Peers } from "../services/fabric/peers.ts";
 import { leasingLedger } from "../services/quota/fabric-ledger.ts";
 import { Ledger } from "../services/quota/ledger.ts";
-import { systemClock } from "../services/quota/system-clock.ts";
 import { redisUrlOf } from "../services/replicas/redis.ts";
 import type { Allowance, AllowanceChange } from "../services/store/allowances.ts";
 import { eventually, legal, startCell, writeCell } from "./support/cell.ts";
@@ -43,7 +43,7 @@ async function replicasWith(budget: object) {
   const open = async () => {
     const replica = await openReplica(server.url, { prefix, store });
     onTestFinished(replica.close);
-    const quota = new Ledger(replica.counters, systemClock);
+    const quota = new Ledger(replica.counters, wallClock);
     return { ...replica, cell: memoryCell([localEntry("small", model)], { quota, journal: store }, policy).cell };
   };
   const replicas = [await open(), await open()] as const;
@@ -92,7 +92,7 @@ it.each(["alone", "on an allowance"])(
   async (how) => {
     const { store, replicas, turn, connected } = await replicasWith({ tokensPerDay: 30_010 });
     if (how !== "alone") {
-      const shared = { cell: "eu-1", clock: systemClock, store: allowanceStore() };
+      const shared = { cell: "eu-1", clock: wallClock, store: allowanceStore() };
       for (const { cell, counters } of replicas)
         cell.quota = leasingLedger(counters, { ...shared, peers: onlyItself(), policy: cell.policy });
     }

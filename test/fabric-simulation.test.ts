@@ -41,7 +41,7 @@ function unleash(world: World) {
       forAWhile((on) =>
         [...network.ports].map((each) => Object.assign(each, { side: on && random.chance(0.5) ? 1 : 0 })),
       ),
-    () => Object.assign(cell.machine, { epochMs: cell.machine.epochMs + (random.next() - 0.5) * 20_000 }),
+    () => Object.assign(cell.machine, { epochMs: cell.machine.epochMs + Math.round((random.next() - 0.5) * 20_000) }),
   ])();
   return time.nowMs + forMs;
 }
@@ -60,7 +60,7 @@ function answerOf({ status, text }: Exchange) {
 async function simulate(seed: number) {
   const world = new World(seed);
   const { random, network, time, cells, uses } = world;
-  const skewed = () => ({ epochMs: Date.UTC(2030, 0, 10, 12) + (random.next() - 0.5) * 60_000 });
+  const skewed = () => ({ epochMs: Date.UTC(2030, 0, 10, 12) + Math.round((random.next() - 0.5) * 60_000) });
   world.add("eu-1", ["small"], skewed());
   world.add("eu-2", ["frontier", "small"], { ...skewed(), vendorRegion: random.pick(["eu", "us"]) });
   world.add("eu-3", [], skewed());
@@ -139,10 +139,13 @@ async function simulate(seed: number) {
     expect(bugs).toEqual([]);
     for (const { statement } of disk.receipts.values()) replayDecisions(JSON.parse(statement).predicate);
   }
-  return sent.map(
-    ({ exchange }) =>
-      /"code":"(\w+)"/.exec(exchange.text)?.[1] ?? (exchange.headers["x-cloister-forwarded-by"] ? "forwarded" : "here"),
-  );
+  return sent
+    .filter(({ exchange }) => !exchange.left)
+    .map(
+      ({ exchange }) =>
+        /"code":"(\w+)"/.exec(exchange.text)?.[1] ??
+        (exchange.headers["x-cloister-forwarded-by"] ? "forwarded" : "here"),
+    );
 }
 
 it(`keeps pins, receipts and budgets, and never hangs, through ${seeds} storms`, async () => {

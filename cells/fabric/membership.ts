@@ -6,6 +6,13 @@ export class Membership {
   shape = 0;
   readonly #leases = new Map<string, { member: Member; shape: string; endMs: number }>();
 
+  readonly #lost = new Map<string, { member: Member; endMs: number }>();
+
+  /** The last process of each cell that has left since `sinceMs`. */
+  lost(sinceMs: number): Member[] {
+    return [...this.#lost.values()].filter(({ endMs }) => endMs > sinceMs).map(({ member }) => member);
+  }
+
   get size(): number {
     return this.#leases.size;
   }
@@ -20,6 +27,7 @@ export class Membership {
     const offers = Array.from(catalog.values(), ({ listing, digest }) => [listing, digest]);
     const shape = JSON.stringify([tier, draining, url, offers]);
     const known = this.#leases.get(heard.instance);
+    if (catalog.size > 0) this.#lost.delete(heard.cell);
     if (known?.shape !== shape) this.shape++;
     this.#leases.set(heard.instance, { member: known ? Object.assign(known.member, heard) : heard, shape, endMs });
     return !known;
@@ -29,6 +37,7 @@ export class Membership {
     for (const [instance, { member, endMs }] of this.#leases) {
       if (!gone(member, endMs)) continue;
       this.#leases.delete(instance);
+      if (member.catalog.size > 0) this.#lost.set(member.cell, { member, endMs });
       this.shape++;
     }
   }

@@ -123,7 +123,12 @@ export class RoundTrip<Request> {
 
   #end(result: { finish?: FinishReason | undefined; error?: string }): void {
     if (!this.#reservation) return;
-    const { usage } = this;
+    // A lender may have gone on after the last that was heard of it, so a budget is charged as for a crash.
+    const unheard =
+      this.#observer &&
+      this.#candidate.model.includes("@") &&
+      (result.error === "aborted" || result.error === "model_unavailable");
+    const usage = (unheard && this.#reservation.atMost?.usage) || this.usage;
     const total = this.#turn.usage;
     const cost = costOf(usage, this.#entry.price);
     total.inputTokens += usage.inputTokens;

@@ -11,3 +11,5 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+export const wallClock: Clock = { ...systemClock, nowMs: Date.now };

@@ -1,10 +1,12 @@
 import type { Clock } from "../../cells/actor/clock.ts";
 import { openDecree, type SignedDecree } from "../../cells/fabric/decree.ts";
+import type { Member } from "../../cells/fabric/member.ts";
 import { type Placement, Placer, type Preference } from "../../cells/fabric/placement.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
+import { refusalOf } from "../../cells/policy/route.ts";
 import { policySchema } from "../../cells/policy/schema.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
-import type { Who, Wish } from "../../cells/turn/site.ts";
+import { standingOf, type Who, type Wish } from "../../cells/turn/site.ts";
 import type { Store } from "../store/store.ts";
 import { Authority, type Identity } from "./authority.ts";
 import { Charter } from "./charter.ts";
@@ -24,6 +26,9 @@ const cutOffAfterMs = 5000;
 
 /** A new policy reaches cells within moments of each other, so a turn waits this long for it before it is refused. */
 const catchUpMs = 1500;
+
+/** For so long, a lost cell's models are unavailable and not unknown. */
+const missedForMs = 3_600_000;
 
 export interface FabricObserver {
   ignored(reason: Ignored): void;
@@ -157,6 +162,20 @@ export class FabricNode implements Fabric {
     // The turn that is being placed is among those that run here.
     self.turns = Math.max(0, self.turns - 1);
     return this.placer.place(this.policy, self, who, wish, preference);
+  }
+
+  /** A cell that has the model but is draining or was lately lost, where no other has it. */
+  absentHost(who: Who, { model, purpose, label }: Wish): string | undefined {
+    const [name, cell] = model.split("@");
+    const hosts = (member: Member): boolean =>
+      (cell ?? member.cell) === member.cell &&
+      [...member.catalog.values()].some(({ listing }) =>
+        name === "auto" ? listing.purpose === purpose : listing.name === name,
+      ) &&
+      !refusalOf(standingOf(member, this.policy, who, label));
+    const live = this.peers.live();
+    if (live.some((member) => hosts(member) && !member.draining)) return undefined;
+    return [...live, ...this.#heartbeats.members.lost(this.#parts.clock.nowMs() - missedForMs)].find(hosts)?.cell;
   }
 
   read(signed: string): Decree {

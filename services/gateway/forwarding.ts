@@ -58,6 +58,12 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
   }
   if (placement.kind === "unsatisfiable")
     throw new Fault(unsatisfiable(standingOf(cell, turn.policy, principal, turn.label)));
+  const ownModel =
+    parsed.model === "auto"
+      ? [...cell.catalog.values()].some(({ listing }) => listing.purpose === parsed.purpose)
+      : cell.catalog.has(parsed.model);
+  const absent = ownModel ? undefined : fabric.absentHost(principal, { ...wish, label: turn.label });
+  if (absent) throw new Fault(notice("model_unavailable", `${absent}, which has the model, is down or draining.`));
   if (tag !== undefined) fabric.presence.answered(tag);
   return false;
 }

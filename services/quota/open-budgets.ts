@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Policy } from "../../cells/policy/policy.ts";
 import type { Quota } from "../../cells/turn/quota.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
+import { wallClock as clock } from "../config/system-clock.ts";
 import type { Peers } from "../fabric/peers.ts";
 import { localWakeups, type Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
@@ -10,7 +11,6 @@ import { leasingLedger } from "./fabric-ledger.ts";
 import { Ledger } from "./ledger.ts";
 import { MemoryCounters } from "./memory-counters.ts";
 import { dayOf } from "./periods.ts";
-import { systemClock as clock } from "./system-clock.ts";
 
 export type BudgetParts = {
   config: CellConfig;

@@ -1,7 +1,7 @@
 import type { Journal, JournalEntry } from "../../cells/turn/ports.ts";
+import { wallClock } from "../../services/config/system-clock.ts";
 import { dayOf } from "../../services/quota/periods.ts";
 import { RedisCounters, type RedisParts } from "../../services/quota/redis/redis-counters.ts";
-import { systemClock } from "../../services/quota/system-clock.ts";
 import { connectRedis } from "../../services/replicas/redis.ts";
 import { redisWakeups } from "../../services/replicas/redis-wakeups.ts";
 import { MemoryJournal } from "./scripted.ts";
@@ -43,7 +43,7 @@ const tokensOf = ({ usage }: JournalEntry) => usage.inputTokens + usage.outputTo
 export async function openReplica(url: string, given: Pick<RedisParts, "prefix" | "store"> & Partial<RedisParts>) {
   const [redis, listener] = await Promise.all([connectRedis(url, quiet), connectRedis(url, quiet)]);
   const wakeups = await redisWakeups(redis, listener, `${given.prefix}:wakeups`);
-  const defaults = { clock: systemClock, secret: new Uint8Array(32), policyDigest: () => "one", onFailure() {} };
+  const defaults = { clock: wallClock, secret: new Uint8Array(32), policyDigest: () => "one", onFailure() {} };
   const counters = new RedisCounters({ redis, wakeups, ...defaults, ...given });
   await redis.ping();
   const close = () => {

@@ -1,4 +1,5 @@
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
+  fabric: (): Promise<typeof import("./fabric.ts")> => import("./fabric.ts"),
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
   relay: (): Promise<typeof import("./relay.ts")> => import("./relay.ts"),
 };

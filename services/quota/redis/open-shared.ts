@@ -1,9 +1,9 @@
 import { createHash, hkdfSync } from "node:crypto";
+import { wallClock } from "../../config/system-clock.ts";
 import { loadLogKey } from "../../keys/signing-keys.ts";
 import { closeRedis, connectRedis, redisUrlOf } from "../../replicas/redis.ts";
 import { redisWakeups } from "../../replicas/redis-wakeups.ts";
 import type { BudgetParts, Counting } from "../open-budgets.ts";
-import { systemClock } from "../system-clock.ts";
 import { RedisCounters } from "./redis-counters.ts";
 
 export async function openShared({ config, store, logger, policy }: BudgetParts, redisEnv: string): Promise<Counting> {
@@ -19,7 +19,7 @@ export async function openShared({ config, store, logger, policy }: BudgetParts,
     prefix,
     store,
     wakeups,
-    clock: systemClock,
+    clock: wallClock,
     secret: new Uint8Array(hkdfSync("sha256", logKey, "", "cloister counter names", 32)),
     policyDigest: (): string => policy().digest,
     onFailure: ({ message }: Error): void => logger.error({ reason: message }, "cannot count budgets"),

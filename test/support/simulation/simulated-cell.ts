@@ -51,6 +51,7 @@ export type Exchange = {
   text: string;
   read: boolean;
   ended: boolean;
+  left: boolean;
   leave(): void;
 };
 
@@ -142,7 +143,11 @@ export class SimulatedCell {
       text: "",
       read: false,
       ended: false,
-      leave: () => slot.controller.abort(),
+      left: false,
+      leave() {
+        exchange.left = true;
+        slot.controller.abort();
+      },
     };
     const alive = () => this.#port === port;
     const outlet = {
