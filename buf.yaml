@@ -4,6 +4,9 @@ modules:
 lint:
   use:
     - STANDARD
+  # Its names are the standard's.
+  ignore:
+    - proto/grpc
 breaking:
   use:
     - FILE

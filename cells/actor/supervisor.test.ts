@@ -75,3 +75,20 @@ it("does not restart once it is closed", async () => {
   await expect(supervisor.activation(signal)).rejects.toMatchObject({ notice: { code: "model_unavailable" } });
   expect(log).toEqual(["start", "crash"]);
 });
+
+it("unloads only once nobody holds it, and not if it is to be kept after all", async () => {
+  const { supervisor, clock, log } = open();
+  let release = supervisor.hold();
+  await supervisor.activation(signal);
+  const withdrawn = supervisor.unload();
+  supervisor.keep();
+  release();
+  await withdrawn;
+  release = supervisor.hold();
+  const unloaded = supervisor.unload();
+  await clock.advance(1000);
+  expect(log).toEqual(["start"]);
+  release();
+  await unloaded;
+  expect(log).toEqual(["start", "operator"]);
+});

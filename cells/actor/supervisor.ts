@@ -9,7 +9,7 @@ export interface Activation {
   stop(): void;
 }
 
-export type Passivation = "idle" | "memory" | "crash" | "shutdown";
+export type Passivation = "idle" | "memory" | "crash" | "operator" | "shutdown";
 
 export type SupervisorOptions<T> = {
   clock: Clock;
@@ -44,6 +44,7 @@ export class Supervisor<T extends Activation> {
   #releasedMs = 0;
   #cancelIdle: (() => void) | undefined;
   #failures = 0;
+  #unloading: { freed(): void; ended: Promise<void> } | undefined;
   #backOff: { untilMs: number; cause: unknown } = { untilMs: 0, cause: undefined };
 
   constructor(options: SupervisorOptions<T>) {
@@ -69,6 +70,7 @@ export class Supervisor<T extends Activation> {
     this.#cancelIdle?.();
     return (): void => {
       this.#holders--;
+      if (this.#holders === 0) this.#unloading?.freed();
       this.#noteIdle();
     };
   }
@@ -88,10 +90,36 @@ export class Supervisor<T extends Activation> {
     await life.gone;
   }
 
+  /** Stops the actor at the first moment when nobody holds it, unless `keep` is called before that. */
+  unload(): Promise<void> {
+    if (this.#unloading) return this.#unloading.ended;
+    const unloading = { freed(): void {}, ended: Promise.resolve() };
+    this.#unloading = unloading;
+    unloading.ended = this.#stopWhenFree(unloading);
+    return unloading.ended;
+  }
+
+  keep(): void {
+    this.#unloading?.freed();
+    this.#unloading = undefined;
+  }
+
   async close(): Promise<void> {
     this.#closing.abort(new Fault(notice("model_unavailable", "The cell is shutting down.")));
     await Promise.allSettled([this.#starting]);
     await this.passivate("shutdown");
+  }
+
+  async #stopWhenFree(unloading: { freed(): void }): Promise<void> {
+    while (this.#starting || this.#holders > 0) {
+      await new Promise<void>((freed) => {
+        unloading.freed = freed;
+        this.#starting?.then(() => freed(), () => freed());
+      });
+      if (this.#unloading !== unloading) return;
+    }
+    this.#unloading = undefined;
+    await this.passivate("operator");
   }
 
   #start(): Promise<T> {

@@ -2,6 +2,22 @@ import type { AdminContext } from "./context.ts";
 
 export type Admin = { address: string | undefined; close(): Promise<void> };
 
-export async function startAdmin(_context: AdminContext): Promise<Admin> {
-  return { address: undefined, async close(): Promise<void> {} };
+/** Answers other cells, and listens if cell.yaml says so. It loads only what it needs for that. */
+export async function startAdmin(context: AdminContext): Promise<Admin> {
+  const { config, fabric } = context;
+  if (!config.admin && !fabric && !config.store) return { address: undefined, async close(): Promise<void> {} };
+  const dispatcher = new (await import("./dispatcher.ts")).Dispatcher(context);
+  try {
+    const server = config.admin && (await (await import("./server.ts")).listen(config.admin, context, dispatcher));
+    return {
+      address: server?.address,
+      async close(): Promise<void> {
+        dispatcher.close();
+        await server?.close();
+      },
+    };
+  } catch (error) {
+    dispatcher.close();
+    throw error;
+  }
 }

@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { loadListener } from "../admin/listener.ts";
 import { loadPolicy } from "../config/load.ts";
 import { loadTls } from "../gateway/gateway.ts";
 import { trustedModelKeys } from "../keys/signing-keys.ts";
@@ -10,12 +11,13 @@ type Options = CellOption & { json?: true };
 /** Reads only, so it can run where the data folder is not. `model list` checks the bundles. */
 export async function check(options: Options): Promise<void> {
   const config = await configOf(options);
-  const { workspaces } = await loadPolicy(config);
-  await Promise.all([loadTls(config.http), trustedModelKeys(config)]);
+  const workspaces = config.fabric ? [] : (await loadPolicy(config)).workspaces;
+  await Promise.all([loadTls(config.http), config.admin && loadListener(config.admin), trustedModelKeys(config)]);
   const off = workspaces
     .filter(({ tier }) => tier === "off")
     .map(({ id }) => `The workspace ${id} is off, and answers nothing.`);
   const remarks = config.cell.tier === "off" ? ["The cell is off, and answers nothing."] : off;
+  if (config.fabric) remarks.push("Its policy comes from the fabric, and was not checked.");
   if (options.json) return printJson({ valid: true, remarks });
   for (const remark of remarks) say(remark);
   print(`The configuration of ${config.cell.id} is valid.`);
@@ -24,7 +26,7 @@ export async function check(options: Options): Promise<void> {
 /** Secrets are only ever named in these files, so there is none to leave out. */
 export async function show(options: Options): Promise<void> {
   const config = await configOf(options);
-  const effective = { ...config, policyDocument: await loadPolicy(config) };
+  const effective = config.fabric ? config : { ...config, policyDocument: await loadPolicy(config) };
   if (options.json) printJson(effective);
   else print(stringify(effective, { aliasDuplicateObjects: false }).trimEnd());
 }

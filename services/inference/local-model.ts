@@ -61,7 +61,7 @@ export class LocalModel implements Model {
         return loaded;
       },
       idle: (): void => budget.reconsider(),
-      passivated: (reason): void => observer.unloaded(settings.name, reason),
+      passivated: (reason): void => observer.unloaded(settings.name, reason === "operator" ? "idle" : reason),
     });
   }
 
@@ -107,8 +107,13 @@ export class LocalModel implements Model {
   }
 
   async load(): Promise<void> {
+    this.#supervisor.keep();
     const release = this.#supervisor.hold();
     await this.#supervisor.activation(new AbortController().signal).finally(release);
+  }
+
+  unload(): Promise<void> {
+    return this.#supervisor.unload();
   }
 
   status(): ModelStatus {

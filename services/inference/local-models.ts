@@ -50,6 +50,11 @@ export class LocalModels {
     await this.#named(name).load();
   }
 
+  /** Resolves once its calls have ended and its memory is free. The next call loads it again. */
+  async unload(name: string): Promise<void> {
+    await this.#named(name).unload();
+  }
+
   status(): ModelStatus[] {
     return [...this.#models.values()].map((model) => model.status());
   }

@@ -1,0 +1,33 @@
+import type { AdminRole } from "../store/keys.ts";
+import type { Handler, MethodName } from "./method.ts";
+import { drain, listCells, resume, watchCells } from "./methods/cells.ts";
+import { createKey, listKeys, revokeKey } from "./methods/keys.ts";
+import { listModels, listProviders, loadModel, unloadModel } from "./methods/models.ts";
+import { applyPolicy, diffPolicy, getPolicy, validatePolicy } from "./methods/policy.ts";
+import { getReceipt, listReceipts, streamReceipts } from "./methods/receipts.ts";
+import { explainRoute } from "./methods/route.ts";
+import { getUsage } from "./methods/usage.ts";
+
+/** Every method, with the least role that may call it. */
+export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
+  listCells: ["auditor", listCells],
+  watchCells: ["auditor", watchCells],
+  drain: ["operator", drain],
+  resume: ["operator", resume],
+  getPolicy: ["auditor", getPolicy],
+  validatePolicy: ["auditor", validatePolicy],
+  diffPolicy: ["auditor", diffPolicy],
+  applyPolicy: ["operator", applyPolicy],
+  createKey: ["operator", createKey],
+  listKeys: ["auditor", listKeys],
+  revokeKey: ["operator", revokeKey],
+  listModels: ["auditor", listModels],
+  loadModel: ["operator", loadModel],
+  unloadModel: ["operator", unloadModel],
+  listProviders: ["auditor", listProviders],
+  getUsage: ["auditor", getUsage],
+  explainRoute: ["auditor", explainRoute],
+  listReceipts: ["auditor", listReceipts],
+  streamReceipts: ["auditor", streamReceipts],
+  getReceipt: ["auditor", getReceipt],
+};

@@ -1,0 +1,71 @@
+import { once } from "node:events";
+import { z } from "zod";
+import type { Receipt } from "../../../proto/cloister/admin/v1/admin_pb.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { countOf } from "../numbers.ts";
+import { print, say } from "../output.ts";
+import { type Target, withAdmin } from "./connect.ts";
+import { printMessage, printTable, timeOf } from "./print.ts";
+
+type Written = "workspace" | "user" | "model" | "kind" | "from" | "to" | "after" | "before" | "limit";
+type Options = Target & { [Name in Written]?: string } & { follow?: true };
+
+const columns: Record<string, (receipt: Receipt) => unknown> = {
+  POSITION: ({ position }) => position,
+  TIME: ({ atMs }) => timeOf(atMs),
+  ID: ({ id }) => id,
+  KIND: ({ kind }) => kind,
+  WHAT: whatOf,
+};
+
+export async function receipts(options: Options): Promise<void> {
+  const { cell = "", from, to, after, before, json } = options;
+  const where = {
+    ...options,
+    ...(from !== undefined && { fromMs: momentOf("--from", from, 0) }),
+    ...(to !== undefined && { toMs: momentOf("--to", to, 86_400_000) }),
+  };
+  const query = { cell, where, ...(after !== undefined && { after: positionOf("--after", after) }) };
+  if (options.follow) {
+    return withAdmin(
+      options,
+      async (admin) => {
+        for await (const { receipt } of admin.stream("streamReceipts", query)) await printLine(receipt as Receipt, json);
+      },
+      true,
+    );
+  }
+  const limit = countOf("--limit", options.limit) ?? 0;
+  const page = { ...query, limit, ...(before !== undefined && { before: positionOf("--before", before) }) };
+  const answer = await withAdmin(options, (admin) => admin.call("listReceipts", page));
+  if (json) return printMessage(answer);
+  printTable(answer.receipts, columns);
+  if (answer.more) say(`There are more: add ${after === undefined ? "--before" : "--after"} ${answer.receipts.at(-1)?.position}.`);
+}
+
+export async function receipt(id: string, options: Target): Promise<void> {
+  printMessage(await withAdmin(options, (admin) => admin.call("getReceipt", { id })));
+}
+
+async function printLine(receipt: Receipt, json: boolean | undefined): Promise<void> {
+  if (json) printMessage(receipt);
+  else print(Object.values(columns).map((column) => column(receipt)).join("  "));
+  if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
+}
+
+function whatOf({ user, workspace, model, statement }: Receipt): string {
+  const { subject, predicate } = JSON.parse(statement);
+  if (predicate.action) return `${subject[0].name}${predicate.by ? ` by key ${predicate.by}` : ""}`;
+  return [`${user || "(erased)"} in ${workspace || predicate.workspace}`, model, predicate.notice].filter(Boolean).join(", ");
+}
+
+function positionOf(flag: string, written: string): bigint {
+  if (!/^(-1|\d{1,15})$/.test(written)) throw new UsageError(`${flag} takes a position in the log, from -1.`);
+  return BigInt(written);
+}
+
+function momentOf(flag: string, written: string, intoDayMs: number): bigint {
+  if (z.iso.date().safeParse(written).success) return BigInt(Date.parse(written) + intoDayMs);
+  if (z.iso.datetime({ offset: true }).safeParse(written).success) return BigInt(Date.parse(written));
+  throw new UsageError(`${flag} takes a day as YYYY-MM-DD, or a time such as 2026-03-01T09:30:00Z.`);
+}
