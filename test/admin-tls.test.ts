@@ -48,7 +48,10 @@ it("asks for a client certificate as well as a key", async () => {
   await expect(list({ ca })).rejects.toThrow("Cannot reach");
   await expect(list({ ca, ...stranger })).rejects.toThrow("Cannot reach");
   expect(await refusalOf(list({ ca, ...client }, ""))).toBe("unauthenticated");
-  expect(await cell.run(["admin", "cells", "--cert", client.cert, "--key", client.key])).toMatchObject({ status: 0, stderr: "" });
+  expect(await cell.run(["admin", "cells", "--cert", client.cert, "--key", client.key])).toMatchObject({
+    status: 0,
+    stderr: "",
+  });
 });
 
 it("refuses an address beyond loopback without TLS, and files that are not what they should be", async () => {
@@ -58,5 +61,7 @@ it("refuses an address beyond loopback without TLS, and files that are not what 
     expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("needs admin.tls") });
   const listen = "127.0.0.1:0";
   await expect(loadListener({ listen, tls: { ...server, key: client.key } })).rejects.toThrow("and its key");
-  await expect(loadListener({ listen, tls: { ...server, clientCa: client.key } })).rejects.toThrow("not a PEM certificate");
+  await expect(loadListener({ listen, tls: { ...server, clientCa: client.key } })).rejects.toThrow(
+    "not a PEM certificate",
+  );
 });

@@ -22,14 +22,23 @@ let auditorKey: string;
 let operator: AdminClient;
 let auditor: AdminClient;
 
-const ask = (model: string, more = {}) => cell.post("/v1/chat/completions", { model, messages: [user("Count.")], ...more });
-const policyWith = (change: object) => stringify({ organizations: [{ id: "acme" }], workspaces: [{ ...legal, ...change }] });
+const ask = (model: string, more = {}) =>
+  cell.post("/v1/chat/completions", { model, messages: user("Count."), ...more });
+const policyWith = (change: object) =>
+  stringify({ organizations: [{ id: "acme" }], workspaces: [{ ...legal, ...change }] });
 const changing = ["drain", "resume", "applyPolicy", "createKey", "revokeKey", "loadModel", "unloadModel"];
 
 beforeAll(async () => {
   hosted = await startFakeVendor();
   const providers = [
-    { name: "vllm", kind: "openai", url: hosted.url, selfHosted: true, retries: 0, circuit: { failures: 1, openMs: 60_000 } },
+    {
+      name: "vllm",
+      kind: "openai",
+      url: hosted.url,
+      selfHosted: true,
+      retries: 0,
+      circuit: { failures: 1, openMs: 60_000 },
+    },
     { name: "vendor", kind: "openai", url: hosted.url },
   ];
   const models = [
@@ -37,7 +46,13 @@ beforeAll(async () => {
     { name: "frontier", provider: "vendor" },
     { name: "tiny", contextTokens: 256, sequences: 1, device: "cpu" },
   ];
-  const settings = { cell: { id: "eu.1" }, admin: { listen: "127.0.0.1:0" }, providers, models, inference: { threads: 1 } };
+  const settings = {
+    cell: { id: "eu.1" },
+    admin: { listen: "127.0.0.1:0" },
+    providers,
+    models,
+    inference: { threads: 1 },
+  };
   cell = await startCell({ models: { tiny: "tiny" }, cell: settings });
   address = await addressOf(cell);
   operatorKey = await roleKey(cell, "operator");
@@ -54,7 +69,7 @@ afterAll(async () => {
 async function grpcurl(args: string[], key = auditorKey) {
   const flags = ["-plaintext", ...(key ? ["-H", `authorization: Bearer ${key}`] : [])];
   const line = [...flags, ...args.map((arg) => arg.replace("ADDRESS", address))];
-  return promisify(execFile)(await programPath("grpcurl"), line).then(
+  return promisify(execFile)(programPath("grpcurl"), line).then(
     ({ stdout }) => stdout,
     ({ stderr }) => stderr as string,
   );
@@ -62,9 +77,13 @@ async function grpcurl(args: string[], key = auditorKey) {
 
 describe("roles", () => {
   it("refuses every method without a key, with an unknown one and with a member's, and changes to an auditor", async () => {
-    const strangers = await Promise.all(["", `${operatorKey.slice(0, -8)}00000000`, cell.key].map((key) => clientOf(cell, key)));
+    const strangers = await Promise.all(
+      ["", `${operatorKey.slice(0, -8)}00000000`, cell.key].map((key) => clientOf(cell, key)),
+    );
     for (const { localName } of AdminService.methods) {
-      const codes = await Promise.all(strangers.map((client) => refusalOf(first(client.stream(localName as "drain", {})))));
+      const codes = await Promise.all(
+        strangers.map((client) => refusalOf(first(client.stream(localName as "drain", {})))),
+      );
       expect(codes, localName).toEqual(["unauthenticated", "unauthenticated", "forbidden"]);
       const request = localName === "streamReceipts" ? { after: -1n } : {};
       const asAuditor = await refusalOf(first(auditor.stream(localName as "streamReceipts", request)));
@@ -164,7 +183,9 @@ describe("policy", () => {
       { policy: "#".repeat(9 * 2 ** 20) },
     ].map((request) => refusalOf(operator.call("applyPolicy", request)));
     expect(await Promise.all(refused)).toEqual(["invalid_request", "invalid_request", "invalid_request", "too_large"]);
-    await expect(operator.call("applyPolicy", { policy: "#".repeat(13 * 2 ** 20) })).rejects.toThrow("RESOURCE_EXHAUSTED");
+    await expect(operator.call("applyPolicy", { policy: "#".repeat(13 * 2 ** 20) })).rejects.toThrow(
+      "RESOURCE_EXHAUSTED",
+    );
     expect([await readFile(join(cell.folder, "policy.yaml"), "utf8"), await lastAction(auditor)]).toEqual(before);
   });
 
@@ -191,10 +212,19 @@ it("makes, lists and revokes keys", async () => {
 
   const page = await auditor.call("listKeys", { limit: 2 });
   const rest = await auditor.call("listKeys", { after: page.keys[1]!.id });
-  expect([page.more, rest.more, [...page.keys, ...rest.keys]]).toEqual([true, false, (await auditor.call("listKeys", {})).keys]);
+  expect([page.more, rest.more, [...page.keys, ...rest.keys]]).toEqual([
+    true,
+    false,
+    (await auditor.call("listKeys", {})).keys,
+  ]);
   expect(rest.keys.at(-1)).toMatchObject({ id, user: "ben", agent: "mail", state: "revoked" });
   await expect(operator.call("createKey", { user: "bem", workspace: "legal" })).rejects.toThrow("The nearest is ben");
-  for (const request of [{}, { role: "root" }, { role: "auditor", workspace: "legal" }, { role: "auditor", lifetimeSeconds: -1n }])
+  for (const request of [
+    {},
+    { role: "root" },
+    { role: "auditor", workspace: "legal" },
+    { role: "auditor", lifetimeSeconds: -1n },
+  ])
     expect(await refusalOf(operator.call("createKey", request))).toBe("invalid_request");
   expect(await refusalOf(operator.call("revokeKey", { key: "0".repeat(12) }))).toBe("not_found");
 });
@@ -203,21 +233,27 @@ it("loads a model, and unloads it after its running turn", async () => {
   const states = async () => (await auditor.call("listModels", {})).models.map(({ state }) => state);
   expect(await states()).toEqual(["remote", "disabled", "unloaded"]);
   await operator.call("loadModel", { model: "tiny" });
-  expect([(await states())[2], await lastAction(auditor)]).toEqual(["loaded", ["model.load", "model/tiny", idOfKey(operatorKey)]]);
+  expect([(await states())[2], await lastAction(auditor)]).toEqual([
+    "loaded",
+    ["model.load", "model/tiny", idOfKey(operatorKey)],
+  ]);
 
   const answer = await ask("tiny", { stream: true, max_tokens: 24, temperature: 0 });
   expect((await operator.call("unloadModel", { model: "tiny" })).replicas).toMatchObject([{ state: "done" }]);
   expect(await answer.text()).toMatch(/"finish_reason":"(stop|length)"/);
   expect((await states())[2]).toBe("unloaded");
   expect(await lastAction(auditor, "model.unload")).toEqual(["model.unload", "model/tiny", idOfKey(operatorKey)]);
-  for (const model of ["big", "absent"]) expect(await refusalOf(operator.call("loadModel", { model }))).toBe("model_not_found");
+  for (const model of ["big", "absent"])
+    expect(await refusalOf(operator.call("loadModel", { model }))).toBe("model_not_found");
 });
 
 it("counts usage by any dimension", async () => {
   const { total, groups, cells } = await auditor.call("getUsage", { by: "model", allCells: true });
   expect(groups.map(({ name }) => name).sort()).toEqual(["big", "tiny"]);
   expect([Number(total!.outputTokens), cells]).toEqual([(await cell.json("/v1/usage")).outputTokens, ["eu.1"]]);
-  expect((await auditor.call("getUsage", { by: "cell", where: { model: "tiny" } })).groups).toMatchObject([{ name: "eu.1", turns: 1n }]);
+  expect((await auditor.call("getUsage", { by: "cell", where: { model: "tiny" } })).groups).toMatchObject([
+    { name: "eu.1", turns: 1n },
+  ]);
   expect((await auditor.call("getUsage", { where: { user: "ben" } })).total).toMatchObject({ turns: 0n });
   for (const request of [{ by: "colour" }, { from: "today" }])
     expect(await refusalOf(auditor.call("getUsage", request))).toBe("invalid_request");
@@ -242,8 +278,13 @@ describe("receipts", () => {
   it("pages and filters the log", async () => {
     const { receipts: all } = await auditor.call("listReceipts", { after: -1n });
     expect(all.map(({ position }) => Number(position))).toEqual([...all.keys()]);
-    expect(await auditor.call("listReceipts", { before: 5n, limit: 2 })).toMatchObject({ receipts: [all[4], all[3]], more: true });
-    const { receipts } = await auditor.call("listReceipts", { where: { user: "anna", kind: "completed", model: "tiny" } });
+    expect(await auditor.call("listReceipts", { before: 5n, limit: 2 })).toMatchObject({
+      receipts: [all[4], all[3]],
+      more: true,
+    });
+    const { receipts } = await auditor.call("listReceipts", {
+      where: { user: "anna", kind: "completed", model: "tiny" },
+    });
     expect(receipts).toHaveLength(1);
     const { $typeName: _, index, ...bundle } = await auditor.call("getReceipt", { id: receipts[0]!.id });
     expect({ ...bundle, index: Number(index) }).toEqual(await cell.json(`/v1/receipts/${receipts[0]!.id}`));
@@ -307,7 +348,10 @@ describe("cloister admin", () => {
   });
 
   it("exits with 1 when refused, and with 2 for a faulty policy", async () => {
-    const [refused, faulty] = await Promise.all([remote("drain", auditorKey), remote("policy validate -", auditorKey, "a: 1")]);
+    const [refused, faulty] = await Promise.all([
+      remote("drain", auditorKey),
+      remote("policy validate -", auditorKey, "a: 1"),
+    ]);
     expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("(forbidden)") });
     expect(faulty).toMatchObject({ status: 2, stderr: expect.stringContaining("unknown key") });
   });
@@ -327,6 +371,9 @@ it("ends its streams when it stops, and says afterwards that it is not running",
   await watch.next();
   const ended = refusalOf(Readable.from(watch).toArray());
   expect([await cell.signal("SIGTERM"), await ended]).toEqual([0, "overloaded"]);
-  expect(await cell.run(["admin", "cells"])).toMatchObject({ status: 1, stderr: expect.stringContaining("is not running") });
+  expect(await cell.run(["admin", "cells"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("is not running"),
+  });
   expect(cell.logs).not.toContain("admin call failed");
 });

@@ -114,7 +114,10 @@ export class Supervisor<T extends Activation> {
     while (this.#starting || this.#holders > 0) {
       await new Promise<void>((freed) => {
         unloading.freed = freed;
-        this.#starting?.then(() => freed(), () => freed());
+        this.#starting?.then(
+          () => freed(),
+          () => freed(),
+        );
       });
       if (this.#unloading !== unloading) return;
     }

@@ -11,7 +11,12 @@ export const carriedMethod = "admin";
 const waitsForKeyMs = [50, 150, 400, 1000];
 
 /** Runs a call on another cell, with the caller's key. */
-export async function* carry(cell: string, method: MethodName, request: Uint8Array, call: Call): AsyncGenerator<Uint8Array> {
+export async function* carry(
+  cell: string,
+  method: MethodName,
+  request: Uint8Array,
+  call: Call,
+): AsyncGenerator<Uint8Array> {
   const { fabric, key, by, signal } = call;
   const to = fabric?.peers.live().find((member) => member.cell === cell);
   if (!fabric || !to)

@@ -11,11 +11,14 @@ import { fail, goneSignal, keyOf, type Stream } from "./streams.ts";
 /** Describes the services to anyone who may call them. */
 export function serveReflection(server: Server, callers: Callers): void {
   // Of a package's definition, the library reads only these.
-  const fileDescriptorProtos = [AdminService, Health].map(({ file }) => toBinary(FileDescriptorProtoSchema, file.proto));
+  const fileDescriptorProtos = [AdminService, Health].map(({ file }) =>
+    toBinary(FileDescriptorProtoSchema, file.proto),
+  );
   const reflection = new ReflectionService({ files: { fileDescriptorProtos } } as unknown as PackageDefinition);
 
-  const guarded = (describe: UntypedHandleCall): UntypedHandleCall =>
-    async function (stream: Stream): Promise<void> {
+  const guarded =
+    (describe: UntypedHandleCall): UntypedHandleCall =>
+    async (stream: Stream): Promise<void> => {
       try {
         const { signal } = await callers.enter(keyOf(stream), "auditor", goneSignal(stream));
         signal.addEventListener("abort", () => fail(stream.removeAllListeners("data"), signal.reason));

@@ -27,7 +27,10 @@ export async function listen(settings: AdminConfig, context: AdminContext, dispa
   });
   for (const method of AdminService.methods) {
     serveMethod(server, method, (stream, gone) =>
-      dispatcher.run({ method: method.localName, key: keyOf(stream), read: (signal) => readRequest(stream, signal) }, gone),
+      dispatcher.run(
+        { method: method.localName, key: keyOf(stream), read: (signal) => readRequest(stream, signal) },
+        gone,
+      ),
     );
   }
   serveHealth(server, context.ready);
@@ -36,11 +39,12 @@ export async function listen(settings: AdminConfig, context: AdminContext, dispa
   const host = listener.host.includes(":") ? `[${listener.host}]` : listener.host;
   const file = addressFileOf(context.config);
   try {
-    const port = await promisify(server.bindAsync.bind(server))(`${host}:${listener.port}`, credentialsOf(listener)).catch(
-      ({ message }: Error) => {
-        throw listenError(`${settings.listen} (admin.listen)`, { message, code: /\bE[A-Z]{4,}\b/.exec(message)?.[0] });
-      },
-    );
+    const port = await promisify(server.bindAsync.bind(server))(
+      `${host}:${listener.port}`,
+      credentialsOf(listener),
+    ).catch(({ message }: Error) => {
+      throw listenError(`${settings.listen} (admin.listen)`, { message, code: /\bE[A-Z]{4,}\b/.exec(message)?.[0] });
+    });
     const address = `${{ "0.0.0.0": "127.0.0.1", "[::]": "[::1]" }[host] ?? host}:${port}`;
     await writeFile(file, address);
     return { address, close: () => close(server, file, address) };

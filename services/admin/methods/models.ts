@@ -9,7 +9,13 @@ export async function listModels(_request: unknown, { cell, localModels }: Call)
   const local = new Map(localModels.status().map((status) => [status.name, status]));
   const models = [...cell.catalog].map(([name, { listing, runtime, digest, model }]) => {
     const { purpose, route } = listing;
-    const { state = model ? "remote" : "disabled", device = "", contextTokens = 0, running = 0, waiting = 0 } = local.get(name) ?? {};
+    const {
+      state = model ? "remote" : "disabled",
+      device = "",
+      contextTokens = 0,
+      running = 0,
+      waiting = 0,
+    } = local.get(name) ?? {};
     return { name, purpose, route, runtime, digest: digest ?? "", state, device, contextTokens, running, waiting };
   });
   return { models };

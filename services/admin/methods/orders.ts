@@ -13,6 +13,11 @@ export async function orderReplicas(call: Call, change: Change, waitSeconds: num
   const reports = await call.replicas.order({ action: change.action, model }, waitSeconds * 1000, call.signal);
   if (model && reports.every(({ state }) => state === "failed"))
     throw new Fault(notice("model_unavailable", reports[0]?.failure ?? "", { recovery: "Read the cell's log." }));
-  const replicas = reports.map(({ process: { instance, turns }, state, failure }) => ({ instance, state, turns, failure }));
+  const replicas = reports.map(({ process: { instance, turns }, state, failure }) => ({
+    instance,
+    state,
+    turns,
+    failure,
+  }));
   return { cell: call.cell.id, replicas };
 }

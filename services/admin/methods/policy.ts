@@ -22,7 +22,10 @@ export async function getPolicy(_request: unknown, call: Call): Promise<Answer<"
   return { policy, digest, version: BigInt(call.self().policyVersion) };
 }
 
-export async function validatePolicy({ policy }: Request<"validatePolicy">, call: Call): Promise<Answer<"validatePolicy">> {
+export async function validatePolicy(
+  { policy }: Request<"validatePolicy">,
+  call: Call,
+): Promise<Answer<"validatePolicy">> {
   try {
     return { valid: true, digest: compilePolicy(documentOf(policy, call)).digest };
   } catch (error) {
@@ -91,7 +94,9 @@ function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocum
   // The cell could not read such a file back.
   if (text.includes("\0")) throw new UsageError("The policy holds a NUL character; save it as UTF-8.");
   // A fabric's policy may name what only other cells have, so it is not held against this cell.yaml.
-  return fabric ? withHomesOf(policy().document, parseYaml("policy", text, policySchema)) : parsePolicy(config, text, "policy");
+  return fabric
+    ? withHomesOf(policy().document, parseYaml("policy", text, policySchema))
+    : parsePolicy(config, text, "policy");
 }
 
 /** A policy has no key of this name. */

@@ -36,7 +36,8 @@ export async function* streamReceipts(
   for (let after = asked.after ?? (await newest()); ; ) {
     // Knowing the end, it can pass over what the filter leaves out once and for all.
     const end = await newest();
-    const leaves = end > after ? await store.listLeaves({ ...asked.where, after, before: end + 1, limit: pageSize }) : [];
+    const leaves =
+      end > after ? await store.listLeaves({ ...asked.where, after, before: end + 1, limit: pageSize }) : [];
     for (const leaf of leaves) yield { receipt: receiptOf(leaf) };
     const lastOfFullPage = leaves[pageSize - 1];
     after = lastOfFullPage?.position ?? Math.max(after, end);
@@ -46,7 +47,8 @@ export async function* streamReceipts(
 
 export async function getReceipt({ id }: Request<"getReceipt">, { store }: Call): Promise<Answer<"getReceipt">> {
   const found = /^[\w.-]{1,128}$/.test(id) && (await store.findLeaf(id));
-  if (!found) throw refusal("not_found", "There is no receipt of that id.", "A receipt exists once its turn has ended.");
+  if (!found)
+    throw refusal("not_found", "There is no receipt of that id.", "A receipt exists once its turn has ended.");
   return { ...found.bundle, index: BigInt(found.bundle.index) };
 }
 

@@ -38,7 +38,11 @@ export async function getUsage(request: Request<"getUsage">, call: Call): Promis
 
 async function usageHere(request: Request<"getUsage">, { store, cell }: Call): Promise<GetUsageResponse> {
   const { by, ...query } = validate(querySchema, request);
-  const { groups = [], truncated = false, ...total } = await store.readUsage({ ...query, by: by === "cell" ? undefined : by });
+  const {
+    groups = [],
+    truncated = false,
+    ...total
+  } = await store.readUsage({ ...query, by: by === "cell" ? undefined : by });
   return create(GetUsageResponseSchema, {
     total: usageOf(total),
     groups: (by === "cell" ? [{ ...total, name: cell.id }] : groups).map(usageOf),

@@ -29,7 +29,11 @@ export async function withBorrowedKey<Result>(
     );
   if (admin.tls?.clientCa && !target.cert)
     throw new UsageError("This cell's admin listener asks for a client certificate. Give one with --cert and --key.");
-  const endpoint = await endpointOf(`${admin.tls ? "https" : "http"}://${await addressOf(config)}`, target, admin.tls?.cert);
+  const endpoint = await endpointOf(
+    `${admin.tls ? "https" : "http"}://${await addressOf(config)}`,
+    target,
+    admin.tls?.cert,
+  );
   return withCell({ ...config, logLevel: "error" }, async ({ get }) => {
     const lifetimeMs = lasting ? lastingMs : briefMs;
     const key = await (await get("keys")).create({ role: "operator", user: borrower(), lifetimeMs });
@@ -45,7 +49,9 @@ async function addressOf(config: CellConfig): Promise<string> {
   if (address) return address;
   const { id } = config.cell;
   if (idle || config.store) throw new Error(`The cell ${id} is not running here. Start it with \`cloister serve\`.`);
-  throw new Error(`The cell ${id} is still starting, or was started before cell.yaml had \`admin\` and needs a restart.`);
+  throw new Error(
+    `The cell ${id} is still starting, or was started before cell.yaml had \`admin\` and needs a restart.`,
+  );
 }
 
 /** So that the list of keys says whose command it was. */

@@ -1,5 +1,19 @@
-import { create, type DescMessage, fromBinary, type MessageInitShape, type MessageShape, toBinary } from "@bufbuild/protobuf";
-import { type ChannelCredentials, type ChannelOptions, Client, Metadata, type ServiceError, status } from "@grpc/grpc-js";
+import {
+  create,
+  type DescMessage,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
+import {
+  type ChannelCredentials,
+  type ChannelOptions,
+  Client,
+  Metadata,
+  type ServiceError,
+  status,
+} from "@grpc/grpc-js";
 import { AdminService } from "../../../proto/cloister/admin/v1/admin_pb.ts";
 import type { MethodName } from "../../admin/method.ts";
 import { faultOf } from "../../admin/status.ts";
@@ -18,9 +32,9 @@ export class AdminClient {
   readonly #client: Client;
   readonly #address: string;
   readonly #metadata = new Metadata();
-  readonly #signal: AbortSignal;
+  readonly #signal: AbortSignal | undefined;
 
-  constructor({ address, credentials, options }: Endpoint, key: string, signal = new AbortController().signal) {
+  constructor({ address, credentials, options }: Endpoint, key: string, signal?: AbortSignal) {
     this.#client = new Client(`dns:${address}`, credentials, {
       "grpc.max_receive_message_length": 64 * 2 ** 20,
       "grpc.keepalive_time_ms": 30_000,
@@ -41,7 +55,7 @@ export class AdminClient {
 
   /** Ends quietly when the client's signal aborts. */
   async *stream<Name extends MethodName>(name: Name, request: Asked<Name>): AsyncGenerator<Answered<Name>> {
-    if (this.#signal.aborted) return;
+    if (this.#signal?.aborted) return;
     const method = AdminService.method[name];
     const { input, output }: { input: DescMessage; output: DescMessage } = method;
     const bytes = Buffer.from(toBinary(input, create(input, request as never)));
@@ -50,14 +64,14 @@ export class AdminClient {
     const cancel = (): void => call.cancel();
     // A deadline would also end a stream, and without one a silent address would hang.
     const timer = setTimeout(() => call.getPeer().startsWith("dns:") && cancel(), connectMs);
-    this.#signal.addEventListener("abort", cancel);
+    this.#signal?.addEventListener("abort", cancel);
     try {
       yield* call.on("error", () => {});
     } catch (error) {
-      if (!this.#signal.aborted) throw faultOf(error as ServiceError) ?? this.#failure(error as ServiceError);
+      if (!this.#signal?.aborted) throw faultOf(error as ServiceError) ?? this.#failure(error as ServiceError);
     } finally {
       clearTimeout(timer);
-      this.#signal.removeEventListener("abort", cancel);
+      this.#signal?.removeEventListener("abort", cancel);
       cancel();
     }
   }
@@ -69,7 +83,10 @@ export class AdminClient {
   #failure({ code, details }: ServiceError): Error {
     if (code !== status.UNAVAILABLE && code !== status.CANCELLED)
       return new Error(`The call to ${this.#address} failed with ${status[code]}: ${details}`);
-    const cause = code === status.CANCELLED ? "it does not answer" : details.replace(/^.*Last error: |\.? Resolution note:.*$/gs, "");
+    const cause =
+      code === status.CANCELLED
+        ? "it does not answer"
+        : details.replace(/^.*Last error: |\.? Resolution note:.*$/gs, "");
     return new Error(
       `Cannot reach the admin API at ${this.#address}: ${cause.trim()}.\nCheck that the cell runs, that this is its admin.listen and not its HTTP address, and its TLS (--ca, --cert, --key).`,
     );

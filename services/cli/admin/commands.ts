@@ -73,7 +73,9 @@ function addKeys(key: Command): void {
 
 function addModels(model: Command): void {
   const work = (): Promise<typeof import("./models.ts")> => import("./models.ts");
-  aboutCell(model, "list", "List the cell's models and their state").action(async (options) => (await work()).list(options));
+  aboutCell(model, "list", "List the cell's models and their state").action(async (options) =>
+    (await work()).list(options),
+  );
   aboutCell(model, "load", "Load a local model on every replica")
     .argument("<name>")
     .action(async (name, options) => (await work()).load(name, options));

@@ -3,7 +3,7 @@ import { UsageError } from "../../config/usage-error.ts";
 import type { CellOption } from "../home.ts";
 import { stopSignals } from "../stop-signals.ts";
 import { AdminClient, type Endpoint } from "./client.ts";
-import { type TlsFiles, endpointOf } from "./endpoint.ts";
+import { endpointOf, type TlsFiles } from "./endpoint.ts";
 
 export type Target = CellOption & TlsFiles & { url?: string; cell?: string; json?: true };
 
@@ -31,6 +31,7 @@ export async function withAdmin<Result>(
   }
   const endpoint = await endpointOf(target.url, target);
   const key = process.env.CLOISTER_KEY?.trim() ?? "";
-  if (!/^[\x21-\x7e]{1,256}$/.test(key)) throw new UsageError("--url needs an operator's or auditor's key in CLOISTER_KEY.");
+  if (!/^[\x21-\x7e]{1,256}$/.test(key))
+    throw new UsageError("--url needs an operator's or auditor's key in CLOISTER_KEY.");
   return call(endpoint, key);
 }

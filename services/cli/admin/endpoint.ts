@@ -17,15 +17,19 @@ export async function endpointOf(url: string, files: TlsFiles, ownCertificate?: 
   const [, scheme, address = ""] = /^(?:(https?):\/\/)?(.*?)\/?$/s.exec(url.trim()) ?? [];
   const { host } = parseListen(address) ?? {};
   if (!host) throw new UsageError("--url takes the admin listener's HOST:PORT, or that after http:// or https://.");
-  if (!files.cert !== !files.key) throw new UsageError("--cert and --key go together. An API key goes in CLOISTER_KEY.");
+  if (!files.cert !== !files.key)
+    throw new UsageError("--cert and --key go together. An API key goes in CLOISTER_KEY.");
   const authority = ownCertificate ?? files.ca;
   const wantsTls = Boolean(authority ?? files.cert);
-  if (scheme === "http" && wantsTls) throw new UsageError("--ca, --cert and --key are for TLS, and this address has none.");
+  if (scheme === "http" && wantsTls)
+    throw new UsageError("--ca, --cert and --key are for TLS, and this address has none.");
   const options = isLoopback(host) || ownCertificate ? { "grpc.enable_http_proxy": 0 } : {};
   if (scheme ? scheme === "http" : isLoopback(host) && !wantsTls)
     return { address, credentials: credentials.createInsecure(), options };
 
-  const [ca, cert, key] = await Promise.all([authority, files.cert, files.key].map((file) => file && readTextFile(file, 1)));
+  const [ca, cert, key] = await Promise.all(
+    [authority, files.cert, files.key].map((file) => file && readTextFile(file, 1)),
+  );
   if (ca !== undefined) checkPem(`${authority} is not a PEM certificate`, () => new X509Certificate(ca));
   const context = checkPem("--cert and --key are not a PEM certificate and its key", () =>
     createSecureContext({ ca, cert, key, allowPartialTrustChain: ownCertificate !== undefined }),

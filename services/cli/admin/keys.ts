@@ -25,7 +25,11 @@ export async function list(options: Target): Promise<void> {
   const keys: Key[] = [];
   await withAdmin(options, async (admin) => {
     for (let more = true; more; ) {
-      const page = await admin.call("listKeys", { cell: options.cell ?? "", limit: 1000, after: keys.at(-1)?.id ?? "" });
+      const page = await admin.call("listKeys", {
+        cell: options.cell ?? "",
+        limit: 1000,
+        after: keys.at(-1)?.id ?? "",
+      });
       keys.push(...page.keys);
       more = page.more;
     }

@@ -30,7 +30,11 @@ export async function unload(model: string, options: Target): Promise<void> {
 export async function providers(options: Target): Promise<void> {
   const answer = await withAdmin(options, (admin) => admin.call("listProviders", { cell: options.cell ?? "" }));
   if (options.json) return printMessage(answer);
-  const health: Record<string, string> = { closed: "taking calls", open: "paused after failures", disabled: "not used at this tier" };
+  const health: Record<string, string> = {
+    closed: "taking calls",
+    open: "paused after failures",
+    disabled: "not used at this tier",
+  };
   printTable(answer.providers, {
     PROVIDER: ({ name }) => name,
     KIND: ({ kind }) => kind,

@@ -6,7 +6,9 @@ import { type Target, withAdmin } from "./connect.ts";
 import { printMessage } from "./print.ts";
 
 export async function get(options: Target): Promise<void> {
-  const { policy, digest, version } = await withAdmin(options, (admin) => admin.call("getPolicy", { cell: options.cell ?? "" }));
+  const { policy, digest, version } = await withAdmin(options, (admin) =>
+    admin.call("getPolicy", { cell: options.cell ?? "" }),
+  );
   if (options.json) printMessage({ policy: parse(policy), digest, version });
   else print(`# ${version ? `Version ${version}, digest` : "Digest"} ${digest}\n${policy.trimEnd()}`);
 }

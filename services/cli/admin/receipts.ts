@@ -30,7 +30,8 @@ export async function receipts(options: Options): Promise<void> {
     return withAdmin(
       options,
       async (admin) => {
-        for await (const { receipt } of admin.stream("streamReceipts", query)) await printLine(receipt as Receipt, json);
+        for await (const { receipt } of admin.stream("streamReceipts", query))
+          await printLine(receipt as Receipt, json);
       },
       true,
     );
@@ -40,7 +41,8 @@ export async function receipts(options: Options): Promise<void> {
   const answer = await withAdmin(options, (admin) => admin.call("listReceipts", page));
   if (json) return printMessage(answer);
   printTable(answer.receipts, columns);
-  if (answer.more) say(`There are more: add ${after === undefined ? "--before" : "--after"} ${answer.receipts.at(-1)?.position}.`);
+  if (answer.more)
+    say(`There are more: add ${after === undefined ? "--before" : "--after"} ${answer.receipts.at(-1)?.position}.`);
 }
 
 export async function receipt(id: string, options: Target): Promise<void> {
@@ -49,14 +51,21 @@ export async function receipt(id: string, options: Target): Promise<void> {
 
 async function printLine(receipt: Receipt, json: boolean | undefined): Promise<void> {
   if (json) printMessage(receipt);
-  else print(Object.values(columns).map((column) => column(receipt)).join("  "));
+  else
+    print(
+      Object.values(columns)
+        .map((column) => column(receipt))
+        .join("  "),
+    );
   if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
 }
 
 function whatOf({ user, workspace, model, statement }: Receipt): string {
   const { subject, predicate } = JSON.parse(statement);
   if (predicate.action) return `${subject[0].name}${predicate.by ? ` by key ${predicate.by}` : ""}`;
-  return [`${user || "(erased)"} in ${workspace || predicate.workspace}`, model, predicate.notice].filter(Boolean).join(", ");
+  return [`${user || "(erased)"} in ${workspace || predicate.workspace}`, model, predicate.notice]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function positionOf(flag: string, written: string): bigint {
