@@ -22,8 +22,7 @@ let auditorKey: string;
 let operator: AdminClient;
 let auditor: AdminClient;
 
-const ask = (model: string, more = {}) =>
-  cell.post("/v1/chat/completions", { model, messages: user("Count."), ...more });
+const ask = (model: string, more = {}) => cell.post("/v1/chat/completions", user("Count.", { model, ...more }));
 const policyWith = (change: object) =>
   stringify({ organizations: [{ id: "acme" }], workspaces: [{ ...legal, ...change }] });
 const changing = ["drain", "resume", "applyPolicy", "createKey", "revokeKey", "loadModel", "unloadModel"];

@@ -3,7 +3,7 @@ import { idSchema, userSchema } from "../../../cells/policy/words.ts";
 import { noticeOf } from "../../../cells/turn/notice.ts";
 import { findMember } from "../../cli/members.ts";
 import { invalid, validate } from "../../gateway/json-body.ts";
-import { tagShape } from "../../gateway/turn-route.ts";
+import { tagShape } from "../../gateway/take-turn.ts";
 import { idOfKey } from "../../keys/api-keys.ts";
 import { adminRoles, type KeyListing } from "../../store/keys.ts";
 import { type Answer, type Call, limitField, nameField, type Request, refusal, unlessEmpty } from "../method.ts";
