@@ -10,9 +10,9 @@ import { cloister, writeCell } from "./support/cell.ts";
 const folder = mkdtempSync(join(tmpdir(), "cloister-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-function certify(name: string, by?: { cert: string; key: string }) {
+function certify(name: string, by?: { cert: string; key: string }, ip = "127.0.0.1") {
   const pair = { cert: join(folder, `${name}.pem`), key: join(folder, `${name}.key`) };
-  const fixed = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name} -addext subjectAltName=IP:127.0.0.1`;
+  const fixed = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name} -addext subjectAltName=IP:${ip}`;
   const issuer = by ? ["-CA", by.cert, "-CAkey", by.key] : [];
   execFileSync("openssl", [...fixed.split(" "), ...issuer, "-keyout", pair.key, "-out", pair.cert], { stdio: "pipe" });
   return pair;
@@ -48,10 +48,13 @@ it("asks for a client certificate as well as a key", async () => {
   await expect(list({ ca })).rejects.toThrow("Cannot reach");
   await expect(list({ ca, ...stranger })).rejects.toThrow("Cannot reach");
   expect(await refusalOf(list({ ca, ...client }, ""))).toBe("unauthenticated");
-  expect(await cell.run(["admin", "cells", "--cert", client.cert, "--key", client.key])).toMatchObject({
-    status: 0,
-    stderr: "",
-  });
+});
+
+it("turns down a certificate for another address, but for the cell's own with --config", async () => {
+  const { cell, list } = await serving({ ...certify("elsewhere", authority, "127.0.0.2"), clientCa: ca });
+  await expect(list({ ca, ...client })).rejects.toThrow("is not for 127.0.0.1");
+  const result = await cell.run(["admin", "cells", "--cert", client.cert, "--key", client.key]);
+  expect(result).toMatchObject({ status: 0, stderr: "" });
 });
 
 it("refuses an address beyond loopback without TLS, and files that are not what they should be", async () => {

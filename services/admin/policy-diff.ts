@@ -12,16 +12,6 @@ export function policyChanges(before: PolicyDocument, after: PolicyDocument): Ge
   return changes("", "", withDefaults(before), withDefaults(after));
 }
 
-/** As signing would: a `home` that is left out stays what it is. */
-export function withHomesOf(current: PolicyDocument, next: PolicyDocument): PolicyDocument {
-  const keep = <Entry extends { id: string; home?: string | undefined }>(old: Entry[], entries: Entry[]): Entry[] => {
-    const homes = new Map(old.map(({ id, home }) => [id, home]));
-    return entries.map((entry) => ({ ...entry, home: entry.home ?? homes.get(entry.id) }));
-  };
-  const organizations = keep(current.organizations, next.organizations);
-  return { ...next, organizations, workspaces: keep(current.workspaces, next.workspaces) };
-}
-
 /** Fills in the defaults that depend on other keys, which the schema cannot. */
 function withDefaults(document: PolicyDocument): unknown {
   const policy = compilePolicy(document);

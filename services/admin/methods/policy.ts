@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
+import { withHomes } from "../../../cells/fabric/homes.ts";
 import { compilePolicy } from "../../../cells/policy/policy.ts";
 import { type PolicyDocument, policySchema } from "../../../cells/policy/schema.ts";
 import { Fault, notice } from "../../../cells/turn/notice.ts";
@@ -7,7 +8,7 @@ import { parsePolicy } from "../../config/load.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { maxYamlMb, parseYaml } from "../../config/yaml-file.ts";
 import { type Answer, type Call, type Request, refusal } from "../method.ts";
-import { type Change, policyChanges, withHomesOf } from "../policy-diff.ts";
+import { type Change, policyChanges } from "../policy-diff.ts";
 import { replacePolicyFile } from "../policy-file.ts";
 
 const maxChanges = 10_000;
@@ -93,13 +94,16 @@ function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocum
     throw new Fault(notice("too_large", `A policy may be up to ${maxYamlMb} MB.`));
   // The cell could not read such a file back.
   if (text.includes("\0")) throw new UsageError("The policy holds a NUL character; save it as UTF-8.");
+  if (!fabric) return parsePolicy(config, text, "policy");
   // A fabric's policy may name what only other cells have, so it is not held against this cell.yaml.
-  return fabric
-    ? withHomesOf(policy().document, parseYaml("policy", text, policySchema))
-    : parsePolicy(config, text, "policy");
+  const [written, current] = [parseYaml("policy", text, policySchema), policy().document];
+  const { problems } = withHomes(written, current, fabric.peers.live());
+  if (problems.length > 0) throw new UsageError(problems.slice(0, 20).join("\n"));
+  // A home that is left out stays what it is. Only the root knows which cell would be a new one.
+  return withHomes(written, current, []).document;
 }
 
-/** A policy has no key of this name. */
+/** A policy has no keys of these names. */
 function isSigned(text: string): boolean {
-  return /^\s*\{/.test(text) && /"signatures?"\s*:/.test(text);
+  return /^\s*\{\s*"(head|body)"/.test(text);
 }

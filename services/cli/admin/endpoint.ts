@@ -34,6 +34,16 @@ export async function endpointOf(url: string, files: TlsFiles, ownCertificate?: 
   const context = checkPem("--cert and --key are not a PEM certificate and its key", () =>
     createSecureContext({ ca, cert, key, allowPartialTrustChain: ownCertificate !== undefined }),
   );
-  const check = ownCertificate ? { checkServerIdentity: (): undefined => undefined } : {};
-  return { address, credentials: credentials.createFromSecureContext(context, check), options };
+  if (!ownCertificate && !/^[\d.]+$|:/.test(host))
+    return { address, credentials: credentials.createFromSecureContext(context), options };
+  // grpc-js would send an IP address as the server's name, which TLS forbids, so it sends none and this checks it.
+  const checkServerIdentity = (_name: string, { raw }: { raw: Buffer }): Error | undefined =>
+    ownCertificate || new X509Certificate(raw).checkIP(host)
+      ? undefined
+      : new Error(`its certificate is not for ${host}`);
+  return {
+    address,
+    credentials: credentials.createFromSecureContext(context, { checkServerIdentity }),
+    options: { ...options, "grpc.ssl_target_name_override": "" },
+  };
 }

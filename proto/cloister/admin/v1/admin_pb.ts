@@ -119,7 +119,7 @@ export const OfferedModelSchema: GenMessage<OfferedModel> = /*@__PURE__*/
  */
 export type FabricStatus = Message<"cloister.admin.v1.FabricStatus"> & {
   /**
-   * `joined`, `cut_off`, `stale` or `behind`.
+   * `joined`, `cut_off`, `stale`, `behind`, `waiting` or `expelled`.
    *
    * @generated from field: string state = 1;
    */
@@ -1385,7 +1385,7 @@ export const PassedOverSchema: GenMessage<PassedOver> = /*@__PURE__*/
  */
 export type Placement = Message<"cloister.admin.v1.Placement"> & {
   /**
-   * `here`, `forward` or `unsatisfiable`.
+   * `here`, `forward`, `wrong_cell` (the caller would be told to ask that cell) or `unsatisfiable`.
    *
    * @generated from field: string kind = 1;
    */
