@@ -182,7 +182,7 @@ describe("policy", () => {
       { policy: "#".repeat(9 * 2 ** 20) },
     ].map((request) => refusalOf(operator.call("applyPolicy", request)));
     expect(await Promise.all(refused)).toEqual(["invalid_request", "invalid_request", "invalid_request", "too_large"]);
-    await expect(operator.call("applyPolicy", { policy: "#".repeat(13 * 2 ** 20) })).rejects.toThrow(
+    await expect(operator.call("applyPolicy", { policy: "#".repeat(17 * 2 ** 20) })).rejects.toThrow(
       "RESOURCE_EXHAUSTED",
     );
     expect([await readFile(join(cell.folder, "policy.yaml"), "utf8"), await lastAction(auditor)]).toEqual(before);

@@ -6,8 +6,8 @@ import { type Listen, parseListen } from "../config/listen.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 
-/** A policy of 8 MB, signed and in base64. */
-export const maxRequestMb = 12;
+/** Signing fills in defaults, which makes a policy of 8 MB larger. */
+export const maxRequestMb = 16;
 
 export type AdminConfig = NonNullable<CellConfig["admin"]>;
 

@@ -36,7 +36,7 @@ export async function endpointOf(url: string, files: TlsFiles, ownCertificate?: 
   );
   if (!ownCertificate && !/^[\d.]+$|:/.test(host))
     return { address, credentials: credentials.createFromSecureContext(context), options };
-  // grpc-js would send an IP address as the server's name, which TLS forbids, so it sends none and this checks it.
+  // grpc-js would send an IP address as the server's name, which TLS forbids, so it gets a stand-in and this checks.
   const checkServerIdentity = (_name: string, { raw }: { raw: Buffer }): Error | undefined =>
     ownCertificate || new X509Certificate(raw).checkIP(host)
       ? undefined
@@ -44,6 +44,6 @@ export async function endpointOf(url: string, files: TlsFiles, ownCertificate?: 
   return {
     address,
     credentials: credentials.createFromSecureContext(context, { checkServerIdentity }),
-    options: { ...options, "grpc.ssl_target_name_override": "" },
+    options: { ...options, "grpc.ssl_target_name_override": "localhost" },
   };
 }

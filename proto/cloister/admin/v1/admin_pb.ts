@@ -1392,7 +1392,7 @@ export type Placement = Message<"cloister.admin.v1.Placement"> & {
   kind: string;
 
   /**
-   * The cell whose route is explained.
+   * The cell that would run it.
    *
    * @generated from field: string cell = 2;
    */
