@@ -10,6 +10,7 @@ import {
   type ChannelCredentials,
   type ChannelOptions,
   Client,
+  connectivityState,
   Metadata,
   type ServiceError,
   status,
@@ -63,7 +64,8 @@ export class AdminClient {
     const call = this.#client.makeServerStreamRequest(pathOf(method), () => bytes, decode, request, this.#metadata);
     const cancel = (): void => call.cancel();
     // A deadline would also end a stream, and without one a silent address would hang.
-    const timer = setTimeout(() => call.getPeer().startsWith("dns:") && cancel(), connectMs);
+    const connected = (): boolean => this.#client.getChannel().getConnectivityState(false) === connectivityState.READY;
+    const timer = setTimeout(() => connected() || cancel(), connectMs);
     this.#signal?.addEventListener("abort", cancel);
     try {
       yield* call.on("error", () => {});
