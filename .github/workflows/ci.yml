@@ -15,4 +15,6 @@ jobs:
         with:
           node-version: 20
           cache: npm
+      - run: sudo apt-get update && sudo apt-get install -y nats-server redis-server postgresql
+      - run: go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
       - run: npm test

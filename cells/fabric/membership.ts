@@ -8,6 +8,8 @@ export class Membership {
 
   readonly #lost = new Map<string, { member: Member; endMs: number }>();
 
+  readonly #holders = new Map<number, Member>();
+
   /** The last process of each cell that has left since `sinceMs`. */
   lost(sinceMs: number): Member[] {
     return [...this.#lost.values()].filter(({ endMs }) => endMs > sinceMs).map(({ member }) => member);
@@ -29,7 +31,10 @@ export class Membership {
     const known = this.#leases.get(heard.instance);
     if (catalog.size > 0) this.#lost.delete(heard.cell);
     if (known?.shape !== shape) this.shape++;
-    this.#leases.set(heard.instance, { member: known ? Object.assign(known.member, heard) : heard, shape, endMs });
+    if (known) this.#forgetConversations(known.member);
+    const member = known ? Object.assign(known.member, heard) : heard;
+    this.#leases.set(heard.instance, { member, shape, endMs });
+    for (const conversation of member.conversations) this.#holders.set(conversation, member);
     return !known;
   }
 
@@ -37,8 +42,24 @@ export class Membership {
     for (const [instance, { member, endMs }] of this.#leases) {
       if (!gone(member, endMs)) continue;
       this.#leases.delete(instance);
+      this.#forgetConversations(member);
       if (member.catalog.size > 0) this.#lost.set(member.cell, { member, endMs });
       this.shape++;
     }
+  }
+
+  holderOf(conversation: number | undefined): Member | undefined {
+    return conversation === undefined ? undefined : this.#holders.get(conversation);
+  }
+
+  /** Stands until the member's next heartbeat says so itself. */
+  sent(conversation: number, to: Member): void {
+    to.conversations.add(conversation);
+    this.#holders.set(conversation, to);
+  }
+
+  #forgetConversations(member: Member): void {
+    for (const conversation of member.conversations)
+      if (this.#holders.get(conversation) === member) this.#holders.delete(conversation);
   }
 }

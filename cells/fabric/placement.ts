@@ -58,13 +58,13 @@ export class Placer {
     // Another cell's door leads to the same vendor.
     if (own?.route === "relay") return { kind: "here" };
     const options = this.#options(policy, self, who, wish, own ?? preference.model);
-    const bonus = (held: Set<number>): number =>
-      conversation !== undefined && held.has(conversation) ? prefixBonus : 0;
+    const holder = this.#members.holderOf(conversation);
+    const heldHere = conversation !== undefined && self.conversations.has(conversation);
     let best: Option | undefined;
-    let least = own ? self.turns - bonus(self.conversations) : Infinity;
+    let least = own ? self.turns - (heldHere ? prefixBonus : 0) : Infinity;
     for (const option of options) {
       const { member, first } = option;
-      let cost = member.turns - bonus(member.conversations);
+      let cost = member.turns - (member === holder ? prefixBonus : 0);
       if (cost >= least || avoid?.has(member)) continue;
       if (first && !member.catalog.get(first.model)?.loaded) cost += coldPenalty;
       if (cost < least) [best, least] = [option, cost];

@@ -71,6 +71,7 @@ export async function runCell(
         running,
         offers: () => offersOf(cell, localModels),
       };
+      shared.fabric?.announce();
       const egress = await get("egress");
       admin = await startAdmin({
         ...shared,

@@ -75,6 +75,11 @@ export class Heartbeats {
     this.#cancel = undefined;
   }
 
+  /** Says at once what the next heartbeat would. */
+  announce(): void {
+    if (this.#cancel) this.#beat();
+  }
+
   certificateOf(member: Member): Certificate | undefined {
     return this.#certificates.get(member);
   }

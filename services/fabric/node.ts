@@ -1,6 +1,7 @@
 import type { Clock } from "../../cells/actor/clock.ts";
 import { openDecree, type SignedDecree } from "../../cells/fabric/decree.ts";
 import type { Member } from "../../cells/fabric/member.ts";
+import type { Membership } from "../../cells/fabric/membership.ts";
 import { type Placement, Placer, type Preference } from "../../cells/fabric/placement.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
 import { refusalOf } from "../../cells/policy/route.ts";
@@ -112,6 +113,10 @@ export class FabricNode implements Fabric {
     presence.versions = charter.versions;
   }
 
+  get members(): Membership {
+    return this.#heartbeats.members;
+  }
+
   get policy(): Policy {
     return this.charter.policy;
   }
@@ -138,6 +143,10 @@ export class FabricNode implements Fabric {
       this.#heartbeats.start();
     });
     return this.#joined;
+  }
+
+  announce(): void {
+    this.#heartbeats.announce();
   }
 
   close(): void {
@@ -175,7 +184,7 @@ export class FabricNode implements Fabric {
       !refusalOf(standingOf(member, this.policy, who, label));
     const live = this.peers.live();
     if (live.some((member) => hosts(member) && !member.draining)) return undefined;
-    return [...live, ...this.#heartbeats.members.lost(this.#parts.clock.nowMs() - missedForMs)].find(hosts)?.cell;
+    return [...live, ...this.members.lost(this.#parts.clock.nowMs() - missedForMs)].find(hosts)?.cell;
   }
 
   read(signed: string): Decree {

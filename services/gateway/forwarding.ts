@@ -43,7 +43,7 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
   if (placement.kind !== "here" && labelInPassing(turn, contents)) placement = place();
   for (let tries = 1; placement.kind === "forward"; tries++) {
     const { to, model } = placement;
-    if (tag !== undefined) to.conversations.add(tag);
+    if (tag !== undefined) fabric.members.sent(tag, to);
     const failure = await handOver(context, passage, to);
     if (!failure) return true;
     // A link that lost one packet is made again, once.

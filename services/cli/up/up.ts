@@ -10,6 +10,7 @@ import { parseConfig } from "../../config/load.ts";
 import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { maxYamlMb } from "../../config/yaml-file.ts";
+import { idOfKey } from "../../keys/api-keys.ts";
 import { homeFolder, rememberCell } from "../home.ts";
 import { findMember } from "../members.ts";
 import { print, say } from "../output.ts";
@@ -77,6 +78,8 @@ async function welcome({ get }: Composition, url: string, folder: string, config
     );
   }
   const key = await (await get("keys")).create(findMember(cell.policy(), {}));
+  // The cell publishes it later if this fails.
+  await (await get("fabric"))?.announceKey(idOfKey(key)).catch(() => {});
   const body = JSON.stringify({ model: "auto", messages: [{ role: "user", content: "Say hello in one sentence." }] });
   const base = url.replace(/\/$/, "");
   // Through npm, the command is not on the PATH.

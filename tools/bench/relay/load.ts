@@ -38,7 +38,7 @@ const reasons = [
 ];
 
 /** Business prose in which one sentence of five names a person. */
-function prose(bytes: number, seed: number): string {
+export function prose(bytes: number, seed: number): string {
   let state = seed * 7919 + 1;
   const pick = <Item>(items: Item[]): Item => {
     state = (state * 48_271) % 2_147_483_647;
