@@ -47,3 +47,8 @@ export function openDecree(text: string, root: Verify): SignedDecree | "malforme
     return "malformed";
   }
 }
+
+/** Tells a signed file from a policy as people write it. */
+export function looksSigned(text: string): boolean {
+  return /^\s*\{\s*"(head|body)"/.test(text);
+}

@@ -2,11 +2,11 @@ import { userSchema } from "../../cells/policy/words.ts";
 import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { tagShape } from "../gateway/take-turn.ts";
-import { cachesEmptied, idOfKey } from "../keys/api-keys.ts";
-import type { AdminRole, KeyListing } from "../store/keys.ts";
+import { cachesEmptied, idOfKey, stateOf } from "../keys/api-keys.ts";
+import { findMember } from "../keys/members.ts";
+import type { AdminRole } from "../store/keys.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
-import { findMember } from "./members.ts";
 import { countOf } from "./numbers.ts";
 import { print, printJson, say } from "./output.ts";
 import { table } from "./table.ts";
@@ -59,15 +59,9 @@ export async function list(options: CellOption & { json?: true }): Promise<void>
     key.user,
     key.agent ?? "",
     dayOf(key.createdAtMs),
-    stateOf(key),
+    stateOf(key) === "valid" && key.expiresAtMs ? `valid until ${dayOf(key.expiresAtMs)}` : stateOf(key),
   ]);
   print(table([["ID", "WORKSPACE", "USER", "AGENT", "CREATED", "STATE"], ...rows]));
 }
 
 const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);
-
-function stateOf({ revokedAtMs, expiresAtMs }: KeyListing): string {
-  if (revokedAtMs !== null) return "revoked";
-  if (expiresAtMs === null) return "valid";
-  return expiresAtMs > Date.now() ? `valid until ${dayOf(expiresAtMs)}` : "expired";
-}

@@ -55,7 +55,7 @@ export class Call {
     this.#wake?.();
   }
 
-  async write(message: Uint8Array, opening: FrameInit = {}): Promise<void> {
+  async write(message: Uint8Array, { method = "", end = false } = {}): Promise<void> {
     let at = 0;
     do {
       while (this.#creditBytes <= 0 && !this.#failure && !this.#ended) await this.#changed();
@@ -63,7 +63,8 @@ export class Call {
       if (this.#ended) return;
       const chunk = message.subarray(at, at + chunkBytes);
       this.#creditBytes -= chunk.length + chunkOverhead;
-      this.#send({ ...(at === 0 && opening), chunk, more: at + chunkBytes < message.length });
+      const more = at + chunkBytes < message.length;
+      this.#send({ method: at === 0 ? method : "", chunk, more, end: end && !more });
       at += chunkBytes;
     } while (at < message.length);
   }

@@ -112,11 +112,14 @@ export class Link {
   }
 
   async #serve(id: number, method: string): Promise<void> {
-    const [call, served] = [new Call((frame) => this.#send({ ...frame, call: id })), new AbortController()];
+    const send = (frame: FrameInit): void => {
+      if (frame.end ? this.#calls.delete(id) : this.#calls.has(id)) this.#send({ ...frame, call: id });
+    };
+    const [call, served] = [new Call(send), new AbortController()];
     this.#lastCall = id;
     this.#calls.set(id, { call, served });
     const failure = await this.#owner.answer(this, method, call, served.signal).then(() => undefined, noticeOf);
-    if (this.#calls.delete(id)) this.#send({ call: id, end: true, notice: failure && encodeNotice(failure) });
+    send({ end: true, notice: failure && encodeNotice(failure) });
   }
 
   #send(frame: FrameInit): void {

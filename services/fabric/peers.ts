@@ -3,7 +3,10 @@ import type { Member } from "../../cells/fabric/member.ts";
 /** The certified identity of a caller. */
 export type Peer = Pick<Member, "cell" | "region" | "clearance">;
 
-/** It is asked for more only as the caller reads. A `Fault` that it throws reaches the caller with its notice. */
+/**
+ * It is asked for more only as the caller reads. A `Fault` that it throws reaches the caller with its notice. It may
+ * return its last message, which then needs no packet after it.
+ */
 export type Handler = (request: Uint8Array, from: Peer, signal: AbortSignal) => AsyncIterable<Uint8Array>;
 
 /** Sealed calls between the processes of a fabric. */

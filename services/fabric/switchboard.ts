@@ -68,9 +68,10 @@ export class Switchboard implements Peers {
 
   async *call(to: Member, method: string, request: Uint8Array, signal: AbortSignal): AsyncGenerator<Uint8Array> {
     const { presence, authority } = this.#parts;
-    if (to.instance === presence.instance)
-      yield* this.#handlerOf(method)(request, authority.identity.certificate, signal);
-    else yield* (this.#dialled.get(to.instance) ?? this.#dial(to)).call(method, request, signal);
+    if (to.instance === presence.instance) {
+      const last = yield* this.#handlerOf(method)(request, authority.identity.certificate, signal);
+      if (last) yield last;
+    } else yield* (this.#dialled.get(to.instance) ?? this.#dial(to)).call(method, request, signal);
   }
 
   #dial(to: Member): Link {
@@ -144,6 +145,7 @@ export class Switchboard implements Peers {
   async #answer({ ends: { certificate } }: Link, method: string, call: Call, signal: AbortSignal): Promise<void> {
     const served = this.#served;
     let bytes = 0;
+    let answers: AsyncIterator<Uint8Array, Uint8Array | undefined> | undefined;
     const hold = (more: number): void => {
       bytes += more;
       served.bytes += more;
@@ -153,9 +155,11 @@ export class Switchboard implements Peers {
       if (++served.calls > maxServedCalls) throw overloaded();
       const request = await call.read(hold);
       if (!request || signal.aborted || this.#parts.authority.objectionTo(certificate)) return;
-      for await (const message of this.#handlerOf(method)(request, certificate, signal)) {
-        await call.write(message);
-        if (signal.aborted) return;
+      answers = this.#handlerOf(method)(request, certificate, signal)[Symbol.asyncIterator]();
+      for (let end = false; !end && !signal.aborted; ) {
+        const { value, done = false } = await answers.next();
+        end = done;
+        if (value) await call.write(value, { end });
       }
     } catch (error) {
       if (!(error instanceof Fault || error instanceof Unreachable || signal.aborted)) this.#parts.unexpected(error);
@@ -163,6 +167,7 @@ export class Switchboard implements Peers {
     } finally {
       served.calls--;
       served.bytes -= bytes;
+      await answers?.return?.();
     }
   }
 

@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { PassThrough } from "node:stream";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { ForwardRequestSchema, ForwardResponseSchema } from "../../proto/cloister/fabric/v1/fabric_pb.ts";
@@ -13,14 +11,15 @@ import { takeTurn } from "./take-turn.ts";
 /** A turn that another cell hands over. It is checked from its key onwards, as a client's is. */
 export function forwardedTurns(context: TurnContext, maxBodyBytes: number): Handler {
   const { keys, running } = context;
-  return async function* (bytes, from, left): AsyncGenerator<Uint8Array> {
+  return async function* (bytes, from, left): AsyncGenerator<Uint8Array, Uint8Array | undefined> {
     const { via, headers, body, sovereign } = fromBinary(ForwardRequestSchema, bytes);
     const endpoint = Object.values(turnEndpoints).find((each) => each.via === via);
     if (!endpoint) throw new Fault(notice("overloaded", "The other cell is too old to serve this kind of request."));
     const holder = await authenticate(keys, keyOf(headers));
     const slot = running.enter(holder.key, left);
     const { signal } = slot.controller;
-    const outlet = new LinkOutlet(signal);
+    const outlet = new LinkOutlet();
+    signal.addEventListener("abort", () => outlet.abandon());
     const read = async (): Promise<Buffer> => {
       if (body.length > maxBodyBytes) throw tooLarge(maxBodyBytes);
       running.hold(slot, body.length);
@@ -28,21 +27,22 @@ export function forwardedTurns(context: TurnContext, maxBodyBytes: number): Hand
     };
     const forwardedBy = { cell: from.cell, region: from.region, clearance: from.clearance, sovereign };
     takeTurn(context, endpoint, { holder, headers, signal, outlet, body: read, forwardedBy })
-      .catch(() => outlet.destroy())
-      .finally(() => running.leave(slot));
-    yield* outlet.messages;
+      .catch(() => {})
+      .finally(() => {
+        outlet.destroy();
+        running.leave(slot);
+      });
+    return yield* outlet.messages();
   };
 }
 
+/** Hands one message at a time to the link, and holds the turn until the link has taken it. */
 class LinkOutlet implements Outlet {
-  readonly messages = new PassThrough({ objectMode: true, highWaterMark: 2 });
   started = false;
-  readonly #signal: AbortSignal;
   #head = {};
-
-  constructor(signal: AbortSignal) {
-    this.#signal = signal;
-  }
+  readonly #unsent: { message: Uint8Array | undefined; last: boolean; taken(): void }[] = [];
+  #wake: (() => void) | undefined;
+  #abandoned = false;
 
   start(status: number, headers: Record<string, string>): void {
     this.started = true;
@@ -50,19 +50,41 @@ class LinkOutlet implements Outlet {
   }
 
   write(data: string | Uint8Array, last: boolean): Promise<void> | undefined {
-    if (!this.messages.writable) return undefined;
     const body = typeof data === "string" ? Buffer.from(data) : data;
     const message = toBinary(ForwardResponseSchema, create(ForwardResponseSchema, { ...this.#head, body, last }));
     this.#head = {};
-    if (last) this.messages.end(message);
-    else if (!this.messages.write(message))
-      return once(this.messages, "drain", { signal: this.#signal }).then(ignore, ignore);
-    return undefined;
+    return this.#hand(message, last);
   }
 
   destroy(): void {
-    this.messages.end();
+    void this.#hand(undefined, true);
+  }
+
+  async *messages(): AsyncGenerator<Uint8Array, Uint8Array | undefined> {
+    try {
+      for (;;) {
+        if (this.#unsent.length === 0) await new Promise<void>((wake) => (this.#wake = wake));
+        const { message, last, taken } = this.#unsent.shift() ?? {};
+        taken?.();
+        if (last || !message) return message;
+        yield message;
+      }
+    } finally {
+      this.abandon();
+    }
+  }
+
+  /** What is written from now on is still sent if it can be, and holds nothing up. */
+  abandon(): void {
+    this.#abandoned = true;
+    for (const { taken } of this.#unsent) taken();
+  }
+
+  #hand(message: Uint8Array | undefined, last: boolean): Promise<void> {
+    return new Promise((taken) => {
+      this.#unsent.push({ message, last, taken });
+      this.#wake?.();
+      if (this.#abandoned) taken();
+    });
   }
 }
-
-function ignore(): void {}

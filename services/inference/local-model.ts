@@ -61,7 +61,7 @@ export class LocalModel implements Model {
         return loaded;
       },
       idle: (): void => budget.reconsider(),
-      passivated: (reason): void => observer.unloaded(settings.name, reason === "operator" ? "idle" : reason),
+      passivated: (reason): void => observer.unloaded(settings.name, reason),
     });
   }
 

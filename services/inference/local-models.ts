@@ -1,21 +1,10 @@
-import type { Clock } from "../../cells/actor/clock.ts";
 import type { Model } from "../../cells/turn/model.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
+import { systemClock as clock } from "../config/system-clock.ts";
 import { LocalModel, type ModelStatus } from "./local-model.ts";
 import { allowanceBytes, MemoryBudget, megabyte } from "./memory-budget.ts";
 import { defaultMemoryBudgetBytes, usableCores } from "./resources.ts";
 import type { InferenceObserver, InferenceSettings, LocalModelSettings } from "./settings.ts";
-
-/** Beyond this, `setTimeout` fires at once. */
-const maxDelayMs = 2 ** 31 - 1;
-
-const clock: Clock = {
-  nowMs: (): number => performance.now(),
-  after(delayMs: number, act: () => void): () => void {
-    const timer = setTimeout(act, Math.min(delayMs, maxDelayMs));
-    return () => clearTimeout(timer);
-  },
-};
 
 /** The models that run inside this cell. Each loads when it is first called, into a process of its own. */
 export class LocalModels {

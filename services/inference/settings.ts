@@ -27,6 +27,6 @@ export interface InferenceObserver {
   queueChanged(model: string, waiting: number, running: number): void;
   waited(model: string, queueMs: number): void;
   loaded(model: string, facts: { device: string; sequences: number; contextTokens: number; loadMs: number }): void;
-  unloaded(model: string, reason: "idle" | "memory" | "crash" | "shutdown"): void;
+  unloaded(model: string, reason: "idle" | "memory" | "crash" | "shutdown" | "operator"): void;
   failedToLoad(model: string, reason: string): void;
 }

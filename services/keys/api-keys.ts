@@ -1,7 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { AdminRole, KeyHolder } from "../store/keys.ts";
+import type { AdminRole, KeyHolder, KeyListing } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 
 /** How long a process may trust what it last read of a key. `revoke` waits this out. */
@@ -67,4 +67,15 @@ export function idOfKey(keyOrId: string): string {
 
 export function cachesEmptied(): Promise<void> {
   return sleep(cacheMs + 10);
+}
+
+/** `lapsed`: the cell that made it has stopped vouching for it. */
+export function stateOf({
+  revokedAtMs,
+  expiresAtMs,
+  leasedUntilMs,
+}: KeyListing): "revoked" | "expired" | "lapsed" | "valid" {
+  if (revokedAtMs !== null) return "revoked";
+  if ((expiresAtMs ?? Infinity) <= Date.now()) return "expired";
+  return (leasedUntilMs ?? Infinity) <= Date.now() ? "lapsed" : "valid";
 }

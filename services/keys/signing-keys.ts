@@ -1,11 +1,12 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
-import { link, mkdir, open, readFile, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
+import { createWhole } from "../config/whole-file.ts";
 import type { Shelf } from "../models/shelf.ts";
 import { postgresPlaceOf } from "../store/postgres-place.ts";
 
@@ -67,21 +68,4 @@ function parsed(file: string, parse: (pem: string) => KeyObject, pem: string): K
   } catch {
     throw new UsageError(`${file} is not a PEM key.`);
   }
-}
-
-/** Durable, and whole or absent. Of two processes that race, the first wins and both then read its file. */
-async function createWhole(file: string, content: string | Buffer): Promise<void> {
-  const staged = `${file}.${randomUUID()}`;
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  try {
-    await writeFile(staged, content, { mode: 0o600, flush: true });
-    await link(staged, file);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-  } finally {
-    await rm(staged, { force: true });
-  }
-  if (process.platform === "win32") return;
-  const folder = await open(dirname(file));
-  await folder.sync().finally(() => folder.close());
 }

@@ -23,7 +23,7 @@ export type Spending = Record<"organization" | "workspace" | "user" | "key", str
 export const maxGroups = 1000;
 
 /** Several cells' reports as one. */
-export function sumUsage(reports: UsageReport[], by: Dimension | undefined): UsageReport {
+export function sumUsage(reports: UsageReport[], by: string | undefined): UsageReport {
   const sum = (all: Totals[]): Totals => {
     const of = (key: keyof Totals): number => all.reduce((total, each) => total + each[key], 0);
     const cost = Math.round(of("cost") * 1e6) / 1e6;

@@ -6,13 +6,12 @@ import type { Database, Tables } from "./tables.ts";
 import {
   type Dimension,
   dimensions,
+  maxGroups,
   type Spending,
   type Totals,
   type UsageQuery,
   type UsageReport,
 } from "./usage-query.ts";
-
-const maxGroups = 1000;
 
 const sums = ["input_tokens", "cached_tokens", "output_tokens", "cost_micros", "turns"] as const;
 

@@ -1,7 +1,5 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+import type { ChildProcess } from "node:child_process";
 import { cpus } from "node:os";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { connect } from "@nats-io/transport-node";
 import { beatIntervalMs, heartbeatSubject } from "../../services/fabric/heartbeats.ts";
@@ -10,15 +8,18 @@ import { startFabric } from "../../test/support/fabric.ts";
 import { measureHop } from "./fabric/hop.ts";
 import { measurePlacement } from "./fabric/placement.ts";
 import { measureReactions } from "./fabric/reactions.ts";
+import { startScript } from "./start-script.ts";
 
 /** A real nats-server and two cells on this machine, with a vendor that answers at once. */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({ args, options: { turns: { type: "string", default: "2000" } } });
   console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node.js ${process.versions.node}\n`);
   measurePlacement();
-  const script = fileURLToPath(new URL("relay/vendor.ts", import.meta.url));
-  const vendor = spawn(process.execPath, ["--import", "tsx", script], { stdio: ["ignore", "pipe", "inherit"] });
-  const url = `${String((await once(vendor.stdout, "data"))[0]).trim()}/v1`;
+  const children: ChildProcess[] = [];
+  const end = (): void => {
+    for (const child of children) child.kill();
+  };
+  const url = `${await startScript(children, "relay/vendor.ts")}/v1`;
   const providers = [
     { name: "vendor", kind: "openai", url, apiKeyEnv: "VENDOR_KEY", region: "eu", clearance: "internal" },
   ];
@@ -32,13 +33,20 @@ export async function run(args: string[]): Promise<void> {
       "us-1": { cell: { cell } },
     },
     { workspaces: [{ ...legal, tier: "full", ingress: "any", budget: { tokensPerDay: 1e12 } }] },
-  ).catch((error) => Promise.reject(error).finally(() => vendor.kill()));
+  ).catch((error) => Promise.reject(error).finally(end));
   try {
-    await measureHop(fabric.cells["eu-1"], fabric.cells["us-1"], Number(values.turns));
+    const bare = (role: string): Promise<string> =>
+      startScript(children, "fabric/bare-hop.ts", [fabric.nats.url, role]);
+    const { "eu-1": inside, "us-1": outside } = fabric.cells;
+    await measureHop(
+      [inside.url, outside.url, await bare("back"), await bare("front")],
+      inside.key,
+      Number(values.turns),
+    );
     await measureTraffic(fabric.nats.url);
     await measureReactions(fabric);
   } finally {
-    vendor.kill();
+    end();
     await fabric.stop();
   }
 }

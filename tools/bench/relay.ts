@@ -1,11 +1,10 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { type ChildProcess, spawnSync } from "node:child_process";
 import { cpus } from "node:os";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { legal, type TestCell, writeCell } from "../../test/support/cell.ts";
 import { median, residentMb } from "./measures.ts";
 import { drive, type Load } from "./relay/load.ts";
+import { startScript } from "./start-script.ts";
 
 const small: Load = { name: "2 KB", bytes: 2000, stream: false };
 const loads: Load[] = [
@@ -24,26 +23,12 @@ export async function run(args: string[]): Promise<void> {
   if (spawnSync("wrk").error || spawnSync("taskset").error)
     throw new Error("This needs wrk and taskset. On Debian: apt install wrk");
   const children: ChildProcess[] = [];
-  const start = async (core: number, file: string, ...more: string[]): Promise<string> => {
-    const command = [
-      "-c",
-      String(core),
-      process.execPath,
-      "--import",
-      "tsx",
-      fileURLToPath(new URL(file, import.meta.url)),
-      ...more,
-    ];
-    const child = spawn("taskset", command, { stdio: ["ignore", "pipe", "inherit"] });
-    children.push(child);
-    return String((await once(child.stdout, "data"))[0]).trim();
-  };
-  const vendor = await start(1, "relay/vendor.ts");
+  const vendor = await startScript(children, "relay/vendor.ts", [], 1);
   const cell = await governedCell(vendor);
   try {
     await measure(
       cell,
-      await start(0, "relay/bare-proxy.ts", vendor),
+      await startScript(children, "relay/bare-proxy.ts", [vendor], 0),
       Number(values.seconds),
       Number(values.rounds),
       Number(values.turns),

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { idSchema, userSchema } from "../../../cells/policy/words.ts";
 import { noticeOf } from "../../../cells/turn/notice.ts";
-import { findMember } from "../../cli/members.ts";
 import { invalid, validate } from "../../gateway/json-body.ts";
 import { tagShape } from "../../gateway/take-turn.ts";
-import { idOfKey } from "../../keys/api-keys.ts";
-import { adminRoles, type KeyListing } from "../../store/keys.ts";
+import { idOfKey, stateOf } from "../../keys/api-keys.ts";
+import { findMember } from "../../keys/members.ts";
+import { adminRoles } from "../../store/keys.ts";
 import { type Answer, type Call, limitField, nameField, type Request, refusal, unlessEmpty } from "../method.ts";
 
 const centurySeconds = 100 * 366 * 86_400;
@@ -53,12 +53,6 @@ export async function listKeys(request: Request<"listKeys">, { store }: Call): P
     ...(key.revokedAtMs !== null && { revokedAtMs: BigInt(key.revokedAtMs) }),
   }));
   return { keys, more: first + limit < all.length };
-}
-
-function stateOf({ revokedAtMs, expiresAtMs, leasedUntilMs }: KeyListing): string {
-  if (revokedAtMs !== null) return "revoked";
-  if ((expiresAtMs ?? Infinity) <= Date.now()) return "expired";
-  return (leasedUntilMs ?? Infinity) <= Date.now() ? "lapsed" : "valid";
 }
 
 /** Returns a warning if it failed, since the change stands either way. */

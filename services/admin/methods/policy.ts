@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
+import { looksSigned } from "../../../cells/fabric/decree.ts";
 import { withHomes } from "../../../cells/fabric/homes.ts";
 import { compilePolicy } from "../../../cells/policy/policy.ts";
 import { type PolicyDocument, policySchema } from "../../../cells/policy/schema.ts";
@@ -57,7 +58,7 @@ async function apply({ policy, ifDigest }: Request<"applyPolicy">, call: Call): 
   if (ifDigest && ifDigest !== call.policy().digest)
     throw refusal("invalid_request", "The policy in force has another digest.", "Compare with it again.");
   if (fabric) {
-    if (!isSigned(policy)) {
+    if (!looksSigned(policy)) {
       const recovery = "Sign it with `cloister fabric sign`, and apply the file that this writes.";
       throw new Fault(notice("forbidden", "A fabric takes only a policy that its root has signed.", { recovery }));
     }
@@ -85,7 +86,7 @@ async function inForce(check: () => boolean, { signal }: Call): Promise<void> {
 }
 
 function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocument {
-  if (fabric && isSigned(text)) {
+  if (fabric && looksSigned(text)) {
     const decree = fabric.read(text);
     if (decree.kind === "policy") return decree.document;
     throw new UsageError("This is a list of revocations, not a policy.");
@@ -101,9 +102,4 @@ function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocum
   if (problems.length > 0) throw new UsageError(problems.slice(0, 20).join("\n"));
   // A home that is left out stays what it is. Only the root knows which cell would be a new one.
   return withHomes(written, current, []).document;
-}
-
-/** A policy has no keys of these names. */
-function isSigned(text: string): boolean {
-  return /^\s*\{\s*"(head|body)"/.test(text);
 }

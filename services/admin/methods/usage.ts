@@ -9,11 +9,9 @@ import {
 } from "../../../proto/cloister/admin/v1/admin_pb.ts";
 import { single } from "../../fabric/peers.ts";
 import { validate } from "../../gateway/json-body.ts";
-import { dimensions, type Totals } from "../../store/usage-query.ts";
+import { dimensions, sumUsage, type Totals } from "../../store/usage-query.ts";
 import { carry } from "../carry.ts";
 import { type Answer, type Call, nameField, type Request, unlessEmpty } from "../method.ts";
-
-const maxGroups = 1000;
 
 const querySchema = z.object({
   by: unlessEmpty(z.enum([...dimensions, "cell"])),
@@ -56,29 +54,29 @@ function usageOf({ name = "", cost, ...counts }: Totals & { name?: string }): Us
   return create(UsageSchema, { name, cost, ...Object.fromEntries(large) });
 }
 
-function merged(reports: GetUsageResponse[], by: string): Answer<"getUsage"> {
-  const named = new Map<string, Usage>();
-  for (const group of reports.flatMap(({ groups }) => groups)) named.set(group.name, add(group, named.get(group.name)));
-  const groups = [...named.values()].sort((a, b) =>
-    by === "day" ? b.name.localeCompare(a.name) : Number(b.inputTokens - a.inputTokens),
-  );
+function totalsOf({ name, cost, turns, inputTokens, cachedTokens, outputTokens }: Usage): Totals & { name: string } {
   return {
-    total: reports.reduce((sum, { total }) => add(sum, total), create(UsageSchema)),
-    groups: groups.slice(0, maxGroups),
-    truncated: groups.length > maxGroups || reports.some(({ truncated }) => truncated),
-    cells: reports.flatMap(({ cells }) => cells),
-    missing: reports.flatMap(({ missing }) => missing),
+    name,
+    cost,
+    turns: Number(turns),
+    inputTokens: Number(inputTokens),
+    cachedTokens: Number(cachedTokens),
+    outputTokens: Number(outputTokens),
   };
 }
 
-function add(a: Usage, b: Usage | undefined): Usage {
-  if (!b) return a;
+function merged(reports: GetUsageResponse[], by: string): Answer<"getUsage"> {
+  const plain = reports.map(({ total = create(UsageSchema), groups, truncated }) => ({
+    ...totalsOf(total),
+    groups: groups.map(totalsOf),
+    truncated,
+  }));
+  const { groups = [], truncated = false, ...total } = sumUsage(plain, by);
   return {
-    ...a,
-    turns: a.turns + b.turns,
-    inputTokens: a.inputTokens + b.inputTokens,
-    cachedTokens: a.cachedTokens + b.cachedTokens,
-    outputTokens: a.outputTokens + b.outputTokens,
-    cost: Math.round((a.cost + b.cost) * 1e6) / 1e6,
+    total: usageOf(total),
+    groups: groups.map(usageOf),
+    truncated,
+    cells: reports.flatMap(({ cells }) => cells),
+    missing: reports.flatMap(({ missing }) => missing),
   };
 }

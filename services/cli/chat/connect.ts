@@ -3,10 +3,10 @@ import { dataFolderOf } from "../../config/data-folder.ts";
 import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { idOfKey } from "../../keys/api-keys.ts";
+import { findMember } from "../../keys/members.ts";
 import { servingLock, tryLock } from "../../store/locks.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
-import { findMember } from "../members.ts";
 import type { Asker } from "./asker.ts";
 import { askInProcess } from "./in-process.ts";
 

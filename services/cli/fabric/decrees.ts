@@ -1,4 +1,4 @@
-import type { SignedDecree } from "../../../cells/fabric/decree.ts";
+import { looksSigned, type SignedDecree } from "../../../cells/fabric/decree.ts";
 import { withHomes } from "../../../cells/fabric/homes.ts";
 import { type PolicyDocument, policySchema } from "../../../cells/policy/schema.ts";
 import { readTextFile } from "../../config/text-file.ts";
@@ -15,8 +15,7 @@ type Options = CellOption & { json?: true };
 
 export async function apply(file: string, { root: folder, ...options }: Options & { root?: string }): Promise<void> {
   const text = await readTextFile(file, maxDecreeMb);
-  const signed = /^\s*\{\s*"(head|body)"/.test(text);
-  if (signed) return publish(options, async () => text);
+  if (looksSigned(text)) return publish(options, async () => text);
   if (folder === undefined)
     throw new UsageError(`${file} is not signed. Give --root DIR, or sign it with \`cloister fabric sign\`.`);
   const document = await readPolicy(file, text);

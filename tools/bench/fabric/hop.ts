@@ -1,5 +1,4 @@
 import { Client } from "undici";
-import type { TestCell } from "../../../test/support/cell.ts";
 import { median } from "../measures.ts";
 import { prose } from "../relay/load.ts";
 
@@ -9,10 +8,10 @@ const loads = [
   { name: "20 KB", bytes: 20_000, stream: false },
 ];
 
-/** One client sends each turn in alternation to the cell that answers it, and to one that must forward it. */
-export async function measureHop(inside: TestCell, outside: TestCell, turns: number): Promise<void> {
-  const clients = [new Client(inside.url), new Client(outside.url)];
-  const headers = { authorization: `Bearer ${inside.key}` };
+/** One client sends each turn in alternation to the cell that answers it, to one that must forward it, and likewise to two bare processes. */
+export async function measureHop(urls: string[], key: string, turns: number): Promise<void> {
+  const clients = urls.map((url) => new Client(url));
+  const headers = { authorization: `Bearer ${key}` };
   let sent = 0;
   const timed = async (client: Client, { bytes, stream }: (typeof loads)[number]): Promise<number> => {
     const body = JSON.stringify({
@@ -23,19 +22,19 @@ export async function measureHop(inside: TestCell, outside: TestCell, turns: num
     const startMs = performance.now();
     const response = await client.request({ method: "POST", path: "/v1/chat/completions", headers, body });
     const text = await response.body.text();
-    if (response.statusCode !== 200 || response.headers["x-cloister-cell"] !== "eu-1") throw new Error(text);
+    if (response.statusCode !== 200 || response.headers["x-cloister-cell"] === "us-1") throw new Error(text);
     return performance.now() - startMs;
   };
   console.log(`\nMedian milliseconds for a whole turn, of ${turns} each, after as many to warm up\n`);
-  console.log("| Prompt | Direct | Forwarded | The hop |\n|---|---|---|---|");
+  console.log("| Prompt | Direct | Forwarded | The hop | A bare hop |\n|---|---|---|---|---|");
   for (const load of loads) {
     const times = clients.map((): number[] => []);
     for (let turn = 0; turn < 2 * turns; turn++) {
       for (const [at, client] of clients.entries()) times[at]?.push(await timed(client, load));
     }
-    const [direct = 0, forwarded = 0] = times.map((all) => median(all.slice(turns)));
+    const [direct = 0, forwarded = 0, back = 0, front = 0] = times.map((all) => median(all.slice(turns)));
     console.log(
-      `| ${load.name} | ${direct.toFixed(2)} | ${forwarded.toFixed(2)} | ${(forwarded - direct).toFixed(2)} |`,
+      `| ${load.name} | ${direct.toFixed(2)} | ${forwarded.toFixed(2)} | ${(forwarded - direct).toFixed(2)} | ${(front - back).toFixed(2)} |`,
     );
   }
   await Promise.all(clients.map((client) => client.close()));
