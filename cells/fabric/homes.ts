@@ -7,7 +7,7 @@ export type Housed = { document: PolicyDocument; problems: string[]; remarks: st
 
 type Place = Pick<Enrolment, "cell" | "region" | "clearance">;
 
-/** Fills in each `home` that is left out: the one that it had, or else the first enrolled cell that may be it. */
+/** Fills in each `home` that is left out: the one that it had if that still fits, or else the first enrolled cell that may be it. */
 export function withHomes(written: PolicyDocument, before: PolicyDocument | undefined, cells: Place[]): Housed {
   const { labels } = written;
   const lowest = labels[0] as string;
@@ -20,13 +20,17 @@ export function withHomes(written: PolicyDocument, before: PolicyDocument | unde
     const { id, residency = null, label = lowest } = workspace;
     const fits = ({ region, clearance }: Place): boolean =>
       insidePin(residency, region) && clears(labels, clearance ?? lowest, label);
-    const kept = workspace.home ?? ofWorkspaces.get(id);
-    const home = kept ?? cells.find(fits)?.cell;
-    const place = cells.find(({ cell }) => cell === home);
+    const placeOf = (name: string | undefined): Place | undefined => cells.find(({ cell }) => cell === name);
+    const old = ofWorkspaces.get(id);
+    const oldPlace = placeOf(old);
+    const home = workspace.home ?? (old && (!oldPlace || fits(oldPlace)) ? old : cells.find(fits)?.cell);
+    const place = placeOf(home);
     if (!home) remarks.push(`No enrolled cell may be the home of ${id}. Apply the policy again once there is one.`);
-    else if (!kept) remarks.push(`The home of ${id} is ${home}.`);
     else if (!place) remarks.push(`The home of ${id}, ${home}, is not enrolled.`);
     else if (!fits(place)) problems.push(`The home of ${id}, ${home}, is outside its pin or not cleared for ${label}.`);
+    else if (old && old !== home)
+      remarks.push(`The home of ${id} changes from ${old} to ${home}. What ${old} stores for it stays there.`);
+    else if (!old && !workspace.home) remarks.push(`The home of ${id} is ${home}.`);
     return { ...workspace, home };
   });
 
