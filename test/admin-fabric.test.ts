@@ -115,6 +115,12 @@ describe("two cells, of which one listens", () => {
     const results = await Promise.all(["check", "show"].map((command) => cell.run(["config", command])));
     expect(results).toMatchObject([{ status: 0 }, { status: 0 }]);
   });
+
+  it("makes no key while it is cut off", async () => {
+    await fabric.nats.kill();
+    await eventually(async () => (await operator.call("listCells", {})).fabric?.state === "cut_off");
+    await expect(operator.call("createKey", { role: "operator" })).rejects.toThrow("cut off");
+  });
 });
 
 it("reaches every replica of a lone cell, and leaves their policy files alone", async () => {

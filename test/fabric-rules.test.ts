@@ -44,12 +44,12 @@ describe("placement", () => {
   });
 
   it("never moves a turn from a busy or lost local model to a vendor", async () => {
-    const { world, time, cells } = await worldOf({ "us-1": [], "eu-1": ["small"], "eu-2": ["frontier"] });
+    const { world, time, ask, cells } = await worldOf({ "us-1": [], "eu-1": ["small"], "eu-2": ["frontier"] });
     const crowd = Array.from({ length: 20 }, (_, at) => cells[at % 2]!.ask("legal", chat("Hi", { max_tokens: 500 })));
     await time.run(100);
     cells[1].crash();
     await time.run(5000);
-    expect(outcomeOf(crowd[0]!)).toBe("residency_unsatisfiable");
+    expect([outcomeOf(crowd[0]!), await ask(cells[0])]).toEqual(["model_unavailable", "model_unavailable"]);
     expect([world.uses.length, world.uses.some(({ relay }) => relay)]).toEqual([20, false]);
   });
 
@@ -62,6 +62,14 @@ describe("placement", () => {
     for (let count = 0; count < 3; count++) expect(await ask(cells[0])).toBe(`${other.id} local`);
     await time.run(5000);
     expect(outcomeOf(running)).toBe(`${drained.id} local`);
+  });
+
+  it("records a turn whose client leaves before a frozen cell has answered", async () => {
+    const { time, cells } = await worldOf({ "us-1": [], "eu-1": ["small"] });
+    cells[1].process!.port.silent = true;
+    time.after(100, cells[0].ask("legal", chat("Hi")).leave);
+    await time.run(200);
+    expect([...cells[0].disk.receipts.values()]).toMatchObject([{ outcome: "aborted" }]);
   });
 
   it("refuses within five seconds of the last cell in the pin going silent", async () => {

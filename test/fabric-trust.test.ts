@@ -129,11 +129,22 @@ it("rejoins after NATS has refused it many times and lost its storage, and revok
   await eventually(async () => (await ask(us)) === "eu-1");
   await eventually(async () => (await eu.get("/v1/usage", doomed)).status === 401);
 
+  // The revocation outlives the cell that made it, and that cell's own keys do not outlive its certificate.
+  const ofUs = await fabric.createKey({ user: "ben", workspace: "legal" }, us);
+  await us.signal("SIGTERM");
+  const unpublished = await inside(us, async ({ get }) =>
+    (await get("keys")).create({ user: "ben", workspace: "legal" }),
+  );
+  expect((await eu.run(["fabric", "revoke", "us-1", "--root", fabric.root])).status).toBe(0);
   const late = await fabric.enroll("eu-2");
   late.key = eu.key;
   await late.start();
   await eventually(async () => (await ask(late)) === "eu-1");
-  expect((await late.get("/v1/usage", doomed)).status).toBe(401);
+  await eventually(async () => (await late.get("/v1/usage", doomed)).status === 401);
+  expect((await us.run(["fabric", "enroll", "--root", fabric.root])).status).toBe(0);
+  await us.start();
+  for (const key of [ofUs, unpublished]) await eventually(async () => (await us.get("/v1/usage", key)).status === 401);
+  expect((await eu.get("/v1/usage", unpublished)).status).toBe(401);
 });
 
 it("works through a cluster that wants a password and a client certificate, and through a leaf node", async () => {

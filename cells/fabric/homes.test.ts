@@ -14,6 +14,7 @@ it.each([
   ["the first cell inside the pin", {}, undefined, "de"],
   ["the one that it had", {}, "fr", "fr"],
   ["another, once the pin shuts the old one out", {}, "us", "de"],
+  ["another, where the old one was never enrolled", {}, "xx", "de"],
   ["the one that is written", { home: "fr" }, "de", "fr"],
   ["none, where no cell is cleared for it", { label: "secret" }, undefined, undefined],
 ])("a workspace's home is %s", (_, written, before, home) => {

@@ -8,7 +8,11 @@ export type Housed = { document: PolicyDocument; problems: string[]; remarks: st
 type Place = Pick<Enrolment, "cell" | "region" | "clearance">;
 
 /** Fills in each `home` that is left out: the one that it had if that still fits, or else the first enrolled cell that may be it. */
-export function withHomes(written: PolicyDocument, before: PolicyDocument | undefined, cells: Place[]): Housed {
+export function withHomes(
+  written: PolicyDocument,
+  before: PolicyDocument | undefined,
+  cells: (Place & { inForce?: boolean })[],
+): Housed {
   const { labels } = written;
   const lowest = labels[0] as string;
   const [problems, remarks]: [string[], string[]] = [[], []];
@@ -20,13 +24,16 @@ export function withHomes(written: PolicyDocument, before: PolicyDocument | unde
     const { id, residency = null, label = lowest } = workspace;
     const fits = ({ region, clearance }: Place): boolean =>
       insidePin(residency, region) && clears(labels, clearance ?? lowest, label);
-    const placeOf = (name: string | undefined): Place | undefined => cells.find(({ cell }) => cell === name);
+    const placeOf = (name: string | undefined): Place | undefined => cells.findLast(({ cell }) => cell === name);
     const old = ofWorkspaces.get(id);
     const oldPlace = placeOf(old);
-    const home = workspace.home ?? (old && (!oldPlace || fits(oldPlace)) ? old : cells.find(fits)?.cell);
+    const home =
+      workspace.home ??
+      (oldPlace && fits(oldPlace) ? old : cells.find((each) => each.inForce !== false && fits(each))?.cell);
     const place = placeOf(home);
     if (!home) remarks.push(`No enrolled cell may be the home of ${id}. Apply the policy again once there is one.`);
-    else if (!place) remarks.push(`The home of ${id}, ${home}, is not enrolled.`);
+    else if (!place)
+      remarks.push(`The home of ${id}, ${home}, is not enrolled. Until it is, nothing that needs the home will work.`);
     else if (!fits(place)) problems.push(`The home of ${id}, ${home}, is outside its pin or not cleared for ${label}.`);
     else if (old && old !== home)
       remarks.push(`The home of ${id} changes from ${old} to ${home}. What ${old} stores for it stays there.`);
@@ -36,10 +43,16 @@ export function withHomes(written: PolicyDocument, before: PolicyDocument | unde
 
   const organizations = written.organizations.map((organization) => {
     const first = workspaces.find((workspace) => workspace.organization === organization.id && workspace.home);
-    return { ...organization, home: organization.home ?? ofOrganizations.get(organization.id) ?? first?.home };
+    return {
+      ...organization,
+      home:
+        organization.home ??
+        cells.find(({ cell }) => cell === ofOrganizations.get(organization.id))?.cell ??
+        first?.home,
+    };
   });
-  for (const { cell, clearance } of cells) {
-    if (clearance !== null && !labels.includes(clearance))
+  for (const { cell, clearance, inForce = true } of cells) {
+    if (inForce && clearance !== null && !labels.includes(clearance))
       remarks.push(`${cell} is cleared for ${clearance}, which is not one of the labels, so it will answer nothing.`);
   }
   return { document: { ...written, organizations, workspaces }, problems, remarks };

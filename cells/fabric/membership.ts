@@ -10,9 +10,13 @@ export class Membership {
 
   readonly #holders = new Map<number, Member>();
 
-  /** The last process of each cell that has left since `sinceMs`. */
-  lost(sinceMs: number): Member[] {
-    return [...this.#lost.values()].filter(({ endMs }) => endMs > sinceMs).map(({ member }) => member);
+  /** The last serving process of each cell that has left lately. */
+  lost(): Member[] {
+    return Array.from(this.#lost.values(), ({ member }) => member);
+  }
+
+  forgetLost(beforeMs: number): void {
+    for (const [cell, { endMs }] of this.#lost) if (endMs < beforeMs && this.#lost.delete(cell)) this.shape++;
   }
 
   get size(): number {

@@ -7,7 +7,11 @@ import type { Membership } from "./membership.ts";
 
 /** `here` also stands for a turn that no cell can take, which this one then refuses with the reason. */
 export type Placement =
-  { kind: "here" } | { kind: "forward"; to: Member; model?: Candidate | undefined } | { kind: "unsatisfiable" };
+  | { kind: "here" }
+  | { kind: "forward"; to: Member; model?: Candidate | undefined }
+  /** The cell that should answer is down or draining. */
+  | { kind: "absent"; host: Member }
+  | { kind: "unsatisfiable" };
 
 export type Preference = {
   /** The tag of a conversation that has been answered before. */
@@ -26,6 +30,7 @@ const coldPenalty = 4;
 const prefixBonus = 8;
 
 const maxRemembered = 1000;
+const maxQuestionChars = 600;
 
 /** Chooses among live members. Who is permitted is asked of the route function, and remembered until that can change. */
 export class Placer {
@@ -70,6 +75,11 @@ export class Placer {
       if (cost < least) [best, least] = [option, cost];
     }
     const outside = plan.kind === "refused" && plan.reason === "cell_outside_pin";
+    const host =
+      own || (outside && this.inside(policy, who, wish.label).length === 0)
+        ? undefined
+        : this.#absentHost(policy, self, who, wish, best?.first);
+    if (host) return { kind: "absent", host };
     if (best && (best.first || outside)) return { kind: "forward", to: best.member, model: best.first };
     return { kind: outside ? "unsatisfiable" : "here" };
   }
@@ -113,15 +123,33 @@ export class Placer {
     return chosen;
   }
 
+  /** A local model that is down has failed, so under `auto` no other cell's vendor stands in for it. */
+  #absentHost(policy: Policy, self: Site, who: Who, wish: Wish, live: Candidate | undefined): Member | undefined {
+    if (live && !(live.route === "relay" && wish.model === "auto")) return undefined;
+    const [model = "", cell] = wish.model.split("@");
+    const { purpose, needs, degrade, label } = wish;
+    return this.#remember(
+      policy,
+      who,
+      `absent ${label} ${purpose} ${needs} ${degrade} ${self.tier} ${!live} ${wish.model}`,
+      () => {
+        const present = new Set(this.inside(policy, who, label).map((member) => member.cell));
+        return [...this.#members.all(), ...this.#members.lost()].find((member) => {
+          if (present.has(member.cell) || (cell ?? member.cell) !== member.cell) return false;
+          const first = firstOn(member, policy, self, who, { ...wish, model });
+          return first && (!live || first.route === "local");
+        });
+      },
+    );
+  }
+
   /** Load chooses a cell and never a model: all options lead to the same one, or else to a refusal that says why. */
   #options(policy: Policy, self: Site, who: Who, wish: Wish, wanted: Candidate | undefined): Option[] {
     const { model, purpose, needs, degrade, label } = wish;
     const key = `place ${label} ${purpose} ${needs} ${degrade} ${self.tier} ${wanted?.route} ${wanted?.model} ${model}`;
     return this.#remember(policy, who, key, () => {
       const all = this.inside(policy, who, label).map((member): Option => {
-        const tier = self.tier === "full" ? member.tier : "sovereign";
-        const plan = route(routeFacts({ ...member, tier }, policy, who, wish));
-        const first = plan.kind === "routed" ? plan.candidates[0] : undefined;
+        const first = firstOn(member, policy, self, who, wish);
         return { member, first, digest: first && member.catalog.get(first.model)?.digest };
       });
       const leadingTo = ({ model, route }: Candidate): Option[] =>
@@ -140,10 +168,18 @@ export class Placer {
       [this.#policy, this.#shape] = [policy, this.#members.shape];
     }
     const clearance = policy.workspaces.get(who.workspace)?.members.get(who.user)?.clearance;
+    // A model's name is the caller's own text.
+    if (question.length > maxQuestionChars) return answer();
     const key = `${who.workspace}\n${clearance ?? ""}\n${question}`;
     if (!this.#remembered.has(key)) this.#remembered.set(key, answer());
     return this.#remembered.get(key) as Value;
   }
+}
+
+/** The stricter of the two cells' tiers holds. */
+function firstOn(member: Member, policy: Policy, self: Site, who: Who, wish: Wish): Candidate | undefined {
+  const plan = route(routeFacts(self.tier === "full" ? member : { ...member, tier: "sovereign" }, policy, who, wish));
+  return plan.kind === "routed" ? plan.candidates[0] : undefined;
 }
 
 /** The model that was asked for, then a local one, then by the cell's name, so that every cell chooses alike. */

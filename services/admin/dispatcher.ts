@@ -46,6 +46,7 @@ export class Dispatcher {
       throw this.#faultOf(error, name, gone);
     });
     try {
+      requireInTouch(name, this.#context);
       const call = { ...this.#context, ...caller, replicas: this.#replicas };
       for await (const answer of answers(name, incoming, call)) {
         yield answer;
@@ -70,6 +71,22 @@ export class Dispatcher {
     if (!gone.aborted) this.#context.logger.error({ method, error: name, code }, "admin call failed");
     return new Fault(notice("internal", "The cell failed while handling this call."));
   }
+}
+
+/** What it takes to find out why a cell is cut off, and to mend that. */
+const allowedWhenStale: MethodName[] = ["listCells", "watchCells", "drain", "resume", "revokeKey", "applyPolicy"];
+
+/** A cell that revocations cannot reach may be looking at a revoked key, which must above all not make another. */
+function requireInTouch(name: MethodName, { fabric }: AdminContext): void {
+  const state = fabric?.status().state;
+  const unfit = state === "stale" || state === "expelled";
+  if (unfit ? allowedWhenStale.includes(name) : !(name === "createKey" && state === "cut_off")) return;
+  const message =
+    state === "expelled"
+      ? "This cell's certificate is revoked or has expired."
+      : "This cell is cut off from its fabric, and cannot know which keys have been revoked.";
+  const recovery = "Use another cell, or the commands that act on this cell's own files.";
+  throw new Fault(notice("overloaded", message, { recovery }));
 }
 
 async function* answers(name: MethodName, incoming: Incoming, call: Call): AsyncGenerator<Uint8Array> {

@@ -1,7 +1,7 @@
-import { readFile, rm, writeFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { logVerbosity, Server, ServerCredentials, setLogVerbosity } from "@grpc/grpc-js";
 import { AdminService } from "../../proto/cloister/admin/v1/admin_pb.ts";
+import { postAddress } from "../config/address-file.ts";
 import { listenError } from "../config/listen.ts";
 import type { Admin } from "./admin.ts";
 import type { AdminContext } from "./context.ts";
@@ -46,8 +46,8 @@ export async function listen(settings: AdminConfig, context: AdminContext, dispa
       throw listenError(`${settings.listen} (admin.listen)`, { message, code: /\bE[A-Z]{4,}\b/.exec(message)?.[0] });
     });
     const address = `${{ "0.0.0.0": "127.0.0.1", "[::]": "[::1]" }[host] ?? host}:${port}`;
-    await writeFile(file, address);
-    return { address, close: () => close(server, file, address) };
+    const withdraw = await postAddress(file, address, context.config.store !== undefined);
+    return { address, close: () => withdraw().then(() => close(server)) };
   } catch (error) {
     server.forceShutdown();
     throw error;
@@ -60,9 +60,7 @@ function credentialsOf({ tls }: Listener): ServerCredentials {
   return ServerCredentials.createSsl(tls.clientCa ? Buffer.from(tls.clientCa) : null, [pair], Boolean(tls.clientCa));
 }
 
-async function close(server: Server, file: string, address: string): Promise<void> {
-  // Replicas may share the folder, and the file then names the one that started last.
-  if ((await readFile(file, "utf8").catch(() => "")) === address) await rm(file, { force: true });
+async function close(server: Server): Promise<void> {
   await new Promise<void>((resolve) => {
     setTimeout(resolve, lingerMs).unref();
     server.tryShutdown(() => resolve());

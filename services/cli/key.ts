@@ -22,6 +22,8 @@ export async function create(options: CellOption & Wanted & { json?: true }): Pr
     throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
   await withCell({ ...(await configOf(options)), logLevel: "error" }, async ({ get }) => {
     const fabric = await get("fabric");
+    if (fabric) await get("policy");
+    if (fabric?.state === "expelled") throw fabric.refusal;
     const who = role ? { user, role } : findMember((await get("policy")).current, options);
     const key = await (await get("keys")).create({ ...who, agent, lifetimeMs: days && days * 86_400_000 });
     await fabric

@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { rm, writeFile } from "node:fs/promises";
 import { setFlagsFromString } from "node:v8";
 import { type Admin, startAdmin } from "../admin/admin.ts";
 import { offersOf } from "../catalog.ts";
 import type { Composition } from "../compose.ts";
+import { postAddress } from "../config/address-file.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { version } from "../config/version.ts";
@@ -65,6 +65,7 @@ export async function runCell(
       canRecord,
     });
     let admin: Admin | undefined;
+    let withdraw: (() => Promise<void>) | undefined;
     try {
       presence.activity = {
         url: config.http.publicUrl ?? gateway.url,
@@ -84,7 +85,7 @@ export async function runCell(
         wakeups: (await get("budgets")).wakeups,
         ready: async () => !running.draining && !shared.fabric?.refusal && canRecord(),
       });
-      await writeFile(address, gateway.url);
+      withdraw = await postAddress(address, gateway.url, config.store !== undefined);
       logger.info(
         { url: gateway.url, admin: admin.address, version, tier: cell.tier, models: [...cell.catalog.keys()] },
         "listening",
@@ -95,7 +96,7 @@ export async function runCell(
     } finally {
       await gateway.close(hurry);
       await admin?.close();
-      await rm(address, { force: true });
+      await withdraw?.();
     }
   });
 }

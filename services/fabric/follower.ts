@@ -68,6 +68,10 @@ export class Follower implements RegistryListener {
     this.#cancel?.();
   }
 
+  reviewKeysSoon(): void {
+    this.#keysReviewedMs = -Infinity;
+  }
+
   reset(): void {
     this.#unapplied.clear();
     this.#seen.clear();

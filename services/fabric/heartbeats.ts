@@ -22,6 +22,9 @@ const maxLeaseMs = 600_000;
 const maxHeartbeatBytes = 128 * 1024;
 const maxMembers = 10_000;
 
+/** For so long, a lost cell's models are unavailable and not unknown. */
+const missedForMs = 3_600_000;
+
 /** An older heartbeat may be a recording. */
 const maxSkewMs = 120_000;
 
@@ -90,6 +93,7 @@ export class Heartbeats {
     const unwelcome = (member: Member): boolean =>
       Boolean(authority.objectionTo(this.#certificates.get(member) as Certificate));
     this.members.remove((member, endMs) => endMs < nowMs || unwelcome(member));
+    this.members.forgetLost(nowMs - missedForMs);
     const due = nowMs - this.#last.atMs > beatIntervalMs(this.members.size + 1) - tickMs / 2;
     if (due || presence.activity.running.draining !== this.#last.draining) this.#beat();
     this.#cancel = clock.after(tickMs, () => this.#tick());

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import type { Certificate } from "../../cells/fabric/certificate.ts";
 import { payloadOf } from "../../cells/fabric/signed.ts";
 import { userSchema } from "../../cells/policy/words.ts";
 import { adminRoles, type KeyListing } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import type { Authority } from "./authority.ts";
 import type { Ignored } from "./fabric.ts";
+import type { Roster } from "./roster.ts";
 import type { Entry, Registry } from "./transport.ts";
 
 const dayMs = 86_400_000;
@@ -32,19 +34,21 @@ const recordSchema = z.object({
 export type KeyRecordParts = {
   authority: Authority;
   registry: Registry;
+  roster: Pick<Roster, "trustedSinceMs">;
   store: Pick<Store, "listKeys" | "mergeKeys">;
   wallMs(): number;
   ignore(reason: Ignored): void;
 };
 
 /** A revocation has a name of its own, so that no renewal can overwrite it. */
-const nameOf = ({ id, revokedAtMs }: KeyListing): string => `${revokedAtMs === null ? "key" : "revoked"}.${id}`;
+const nameOf = ({ id, revokedAtMs }: Pick<KeyListing, "id" | "revokedAtMs">): string =>
+  `${revokedAtMs === null ? "key" : "revoked"}.${id}`;
 
 /** Keeps the store's API keys and the bucket's records of them alike. */
 export class KeyRecords {
   readonly #parts: KeyRecordParts;
-  /** The bucket's sound records, and when the lease of each ends. */
-  readonly published = new Map<string, number>();
+  /** The bucket's records that were sound when they came. */
+  readonly published = new Map<string, { by: Certificate; leasedUntilMs: number }>();
 
   constructor(parts: KeyRecordParts) {
     this.#parts = parts;
@@ -58,11 +62,16 @@ export class KeyRecords {
       this.published.delete(name);
       if (value.length === 0) continue;
       const opened = authority.open("key", value, (statement) => payloadOf(statement, recordSchema));
-      const key = typeof opened === "string" ? opened : { ...opened.value, issuer: opened.by.serial };
-      if (typeof key === "string" || nameOf(key) !== name) ignore(typeof key === "string" ? key : "forged");
+      if (typeof opened === "string" || nameOf(opened.value) !== name)
+        ignore(typeof opened === "string" ? opened : "forged");
       else {
-        keys.push({ ...key, leasedUntilMs: Math.min(key.leasedUntilMs, wallMs() + leaseMs + dayMs) });
-        this.published.set(name, key.leasedUntilMs);
+        const { by, value: key } = opened;
+        keys.push({
+          ...key,
+          issuer: by.serial,
+          leasedUntilMs: Math.min(key.leasedUntilMs, wallMs() + leaseMs + dayMs),
+        });
+        this.published.set(name, { by, leasedUntilMs: key.leasedUntilMs });
       }
     }
     if (keys.length > 0) await store.mergeKeys(keys);
@@ -78,23 +87,35 @@ export class KeyRecords {
 
   /** Publishes what the bucket lacks: this cell's keys, and every revocation that it knows. */
   async publish(id?: string): Promise<void> {
-    const { authority, registry, store, wallMs } = this.#parts;
-    for (const key of await store.listKeys(id)) {
-      const [name, nowMs] = [nameOf(key), wallMs()];
-      const leasedUntilMs = this.published.get(name);
+    const { authority, registry, store, roster, wallMs } = this.#parts;
+    const keys = await store.listKeys(id);
+    // What a cell made before or while it was revoked must not come alive with its next certificate.
+    const { trustedSinceMs } = roster;
+    const distrusted = keys.filter(
+      (key) => key.issuer === null && key.revokedAtMs === null && key.createdAtMs < trustedSinceMs,
+    );
+    for (const key of distrusted) key.revokedAtMs = wallMs();
+    if (distrusted.length > 0) await store.mergeKeys(distrusted);
+    if (authority.objectionTo(authority.identity.certificate)) return;
+    for (const key of keys) {
+      const nowMs = wallMs();
       if ((key.expiresAtMs ?? Infinity) < nowMs - dayMs) {
         if (key.issuer === null) await this.#withdraw(key.id);
-      } else if (
-        key.revokedAtMs === null
-          ? key.issuer === null && (leasedUntilMs ?? 0) < nowMs + leaseMs - renewAfterMs
-          : !leasedUntilMs
-      ) {
+      } else if (this.#lacks(key, nowMs)) {
         await registry.put(
-          name,
+          nameOf(key),
           authority.vouch("key", recordSchema.parse({ ...key, leasedUntilMs: nowMs + leaseMs })),
         );
       }
     }
+  }
+
+  /** A record counts only while its signer does, so a revocation outlives the cell that made it. */
+  #lacks(key: KeyListing, nowMs: number): boolean {
+    const there = this.published.get(nameOf(key));
+    const sound = there && !this.#parts.authority.objectionTo(there.by) ? there : undefined;
+    if (key.revokedAtMs !== null) return !sound;
+    return key.issuer === null && (sound?.leasedUntilMs ?? 0) < nowMs + leaseMs - renewAfterMs;
   }
 
   async #withdraw(id: string): Promise<void> {

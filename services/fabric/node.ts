@@ -1,13 +1,11 @@
 import type { Clock } from "../../cells/actor/clock.ts";
 import { openDecree, type SignedDecree } from "../../cells/fabric/decree.ts";
-import type { Member } from "../../cells/fabric/member.ts";
 import type { Membership } from "../../cells/fabric/membership.ts";
 import { type Placement, Placer, type Preference } from "../../cells/fabric/placement.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
-import { refusalOf } from "../../cells/policy/route.ts";
 import { policySchema } from "../../cells/policy/schema.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
-import { standingOf, type Who, type Wish } from "../../cells/turn/site.ts";
+import type { Who, Wish } from "../../cells/turn/site.ts";
 import type { Store } from "../store/store.ts";
 import { Authority, type Identity } from "./authority.ts";
 import { Charter } from "./charter.ts";
@@ -27,9 +25,6 @@ const cutOffAfterMs = 5000;
 
 /** A new policy reaches cells within moments of each other, so a turn waits this long for it before it is refused. */
 const catchUpMs = 1500;
-
-/** For so long, a lost cell's models are unavailable and not unknown. */
-const missedForMs = 3_600_000;
 
 export interface FabricObserver {
   ignored(reason: Ignored): void;
@@ -90,6 +85,7 @@ export class FabricNode implements Fabric {
     };
     const adopted = (decree: SignedDecree): void => {
       presence.versions = this.charter.versions;
+      if (decree.kind === "revocations") this.#follower.reviewKeysSoon();
       observer.adopted(decree);
     };
     const authority = new Authority(parts.identity, parts.wallMs, parts.verifierOf);
@@ -105,8 +101,8 @@ export class FabricNode implements Fabric {
       charter,
       heartbeats,
     ];
-    this.keys = new KeyRecords(shared);
     this.roster = new Roster(shared);
+    this.keys = new KeyRecords({ ...shared, roster: this.roster });
     this.#follower = new Follower({ ...shared, charter, keys: this.keys, roster: this.roster, tried });
     this.peers = new Switchboard({ ...shared, heartbeats, unexpected: observer.unexpected });
     this.placer = new Placer(heartbeats.members);
@@ -173,20 +169,6 @@ export class FabricNode implements Fabric {
     return this.placer.place(this.policy, self, who, wish, preference);
   }
 
-  /** A cell that has the model but is draining or was lately lost, where no other has it. */
-  absentHost(who: Who, { model, purpose, label }: Wish): string | undefined {
-    const [name, cell] = model.split("@");
-    const hosts = (member: Member): boolean =>
-      (cell ?? member.cell) === member.cell &&
-      [...member.catalog.values()].some(({ listing }) =>
-        name === "auto" ? listing.purpose === purpose : listing.name === name,
-      ) &&
-      !refusalOf(standingOf(member, this.policy, who, label));
-    const live = this.peers.live();
-    if (live.some((member) => hosts(member) && !member.draining)) return undefined;
-    return [...live, ...this.members.lost(this.#parts.clock.nowMs() - missedForMs)].find(hosts)?.cell;
-  }
-
   read(signed: string): Decree {
     const { kind, version, digest, body } = this.#open(signed);
     if (kind === "revocations") return { kind, version, digest };
@@ -204,6 +186,7 @@ export class FabricNode implements Fabric {
   }
 
   announceKey(id: string): Promise<void> {
+    if (this.state === "expelled") return Promise.reject(this.refusal);
     return this.keys.publish(id);
   }
 

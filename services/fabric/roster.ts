@@ -26,6 +26,15 @@ export class Roster {
     return [...this.#all.values()].filter(({ serial }) => !this.#parts.authority.revoked.has(serial));
   }
 
+  /** Since when the root has trusted this cell without a break. */
+  get trustedSinceMs(): number {
+    const { revoked, identity } = this.#parts.authority;
+    const own = [...this.#all.values(), identity.certificate].filter(({ cell }) => cell === identity.certificate.cell);
+    const issued = (lost: boolean): number[] =>
+      own.filter(({ serial }) => revoked.has(serial) === lost).map(({ issuedAtMs }) => issuedAtMs);
+    return issued(true).length > 0 ? Math.min(...issued(false)) : -Infinity;
+  }
+
   /** Returns whether it was sound. */
   async take({ name, value }: Entry): Promise<boolean> {
     const { records, ignore } = this.#parts;

@@ -10,11 +10,15 @@ import { takeTurn } from "./take-turn.ts";
 
 /** A turn that another cell hands over. It is checked from its key onwards, as a client's is. */
 export function forwardedTurns(context: TurnContext, maxBodyBytes: number): Handler {
-  const { keys, running } = context;
+  const { keys, running, fabric } = context;
   return async function* (bytes, from, left): AsyncGenerator<Uint8Array, Uint8Array | undefined> {
     const { via, headers, body, sovereign } = fromBinary(ForwardRequestSchema, bytes);
     const endpoint = Object.values(turnEndpoints).find((each) => each.via === via);
     if (!endpoint) throw new Fault(notice("overloaded", "The other cell is too old to serve this kind of request."));
+    if (fabric?.charter.behind) await fabric.caughtUp();
+    // The forwarder then tries another cell.
+    const unfit = fabric?.refusal;
+    if (unfit) throw new Fault({ ...unfit.notice, code: "overloaded" });
     const holder = await authenticate(keys, keyOf(headers));
     const slot = running.enter(holder.key, left);
     const { signal } = slot.controller;

@@ -41,29 +41,27 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
   // A turn makes one hop at most.
   let placement: Placement = forwardedBy ? { kind: "here" } : place();
   if (placement.kind !== "here" && labelInPassing(turn, contents)) placement = place();
-  for (let tries = 1; placement.kind === "forward"; tries++) {
+  let failure: Fault | undefined;
+  for (let tries = 1; placement.kind === "forward" && tries <= maxTries; tries++) {
     const { to, model } = placement;
     if (tag !== undefined) fabric.members.sent(tag, to);
-    const failure = await handOver(context, passage, to);
-    if (!failure) return true;
+    const outcome = await handOver(context, passage, to);
+    if (!outcome) return true;
     // A link that lost one packet is made again, once.
-    if (failure !== "lost" || tries > 1) avoid.add(to);
+    if (outcome !== "lost" || tries > 1) avoid.add(to);
+    failure =
+      outcome === "lost"
+        ? undefined
+        : new Fault({ ...outcome.notice, message: `${to.cell} cannot take the turn. ${outcome.message}` });
     preference.model ??= model;
     placement = place();
-    if (tries < maxTries && (placement.kind !== "unsatisfiable" || failure === "lost")) continue;
-    if (placement.kind !== "here")
-      throw failure === "lost"
-        ? new Fault(unsatisfiable(standingOf(cell, turn.policy, principal, turn.label)))
-        : failure;
   }
-  if (placement.kind === "unsatisfiable")
-    throw new Fault(unsatisfiable(standingOf(cell, turn.policy, principal, turn.label)));
-  const ownModel =
-    parsed.model === "auto"
-      ? [...cell.catalog.values()].some(({ listing }) => listing.purpose === parsed.purpose)
-      : cell.catalog.has(parsed.model);
-  const absent = ownModel ? undefined : fabric.absentHost(principal, { ...wish, label: turn.label });
-  if (absent) throw new Fault(notice("model_unavailable", `${absent}, which has the model, is down or draining.`));
+  if (placement.kind === "absent")
+    throw new Fault(
+      notice("model_unavailable", `${placement.host.cell}, which has the model, is down, draining or out of reach.`),
+    );
+  if (placement.kind !== "here")
+    throw failure ?? new Fault(unsatisfiable(cell, standingOf(cell, turn.policy, principal, turn.label)));
   if (tag !== undefined) fabric.presence.answered(tag);
   return false;
 }
@@ -106,8 +104,8 @@ async function handOver(
     if (!whole) throw new Unreachable();
     return undefined;
   } catch (error) {
-    // The other cell has the receipt, of an answer that arrived and of one that the client left.
-    if (whole || (signal.aborted && !(signal.reason instanceof Fault))) return undefined;
+    // A cell that has begun to answer has the turn on disk. Of any other, nothing is known.
+    if (whole || (outlet.started && signal.aborted && !(signal.reason instanceof Fault))) return undefined;
     hop.failed(error);
     if (signal.aborted) throw error;
     if (outlet.started)

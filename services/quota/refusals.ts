@@ -39,7 +39,7 @@ export function unpriced(limit: Limit): Fault {
 }
 
 export function keeperAway(limit: Limit): Fault {
-  const state = `This cell has used its share, and cannot get more from the home cell, ${limit.home || "which is not set"}`;
-  const recovery = "Try again shortly. If it goes on, ask an operator to check the home cell.";
+  const state = `This cell needs a share of it, and cannot get one from the home cell, ${limit.home || "which is not set"}`;
+  const recovery = "Try again shortly. If it goes on, ask an operator to check that cell, and `home` in the policy.";
   return new Fault(notice("overloaded", `${describeLimit(limit)}. ${state}.`, { recovery }));
 }

@@ -38,6 +38,13 @@ export async function explainRoute(request: Request<"explainRoute">, call: Call)
     return { ...answer(here, "wrong_cell", right.cell), explanation: [`Refused with ${code}. ${message}`] };
   }
   const placement = fabric?.place(question, wish) ?? { kind: "here" };
+  if (placement.kind === "absent")
+    return answer(
+      placement.host,
+      "unsatisfiable",
+      placement.host.cell,
+      `${placement.host.cell}, which has the model, is down or draining. Otherwise:`,
+    );
   if (placement.kind !== "forward") return answer(withLenders(here, cell, question, wish), placement.kind, cell.id);
   return answer(placement.to, "forward", placement.to.cell, `${cell.id} would forward it to ${placement.to.cell}.`);
 }

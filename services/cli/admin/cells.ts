@@ -26,7 +26,8 @@ function printCells({ cells, fabric }: Answered<"listCells" | "watchCells">): vo
     REGION: ({ region }) => region,
     CLEARANCE: ({ clearance }) => clearance,
     TIER: ({ tier }) => tier,
-    STATE: ({ draining }) => (draining ? "draining" : "serving"),
+    STATE: (each) =>
+      each === cells[0] && fabric && fabric.state !== "joined" ? fabric.state : each.draining ? "draining" : "serving",
     TURNS: ({ turns }) => turns,
     ...(fabric && { POLICY: (each) => each.policyVersion, REVOCATIONS: (each) => each.revocationsVersion }),
     VERSION: ({ version }) => version,

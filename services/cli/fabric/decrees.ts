@@ -48,7 +48,10 @@ async function readPolicy(file: string, text: string): Promise<PolicyDocument> {
 }
 
 async function signPolicy(root: Root, written: PolicyDocument, file: string): Promise<SignedDecree> {
-  const cells = (await root.certificates()).filter(({ revoked, expiresAtMs }) => !revoked && expiresAtMs > Date.now());
+  const cells = (await root.certificates()).map((each) => ({
+    ...each,
+    inForce: !each.revoked && each.expiresAtMs > Date.now(),
+  }));
   const before = (await root.last("policy"))?.body as PolicyDocument | undefined;
   const { document, problems, remarks } = withHomes(written, before, cells);
   if (problems.length > 0)
