@@ -107,19 +107,15 @@ describe("two cells, of which one listens", () => {
     expect(await placement()).toEqual(["forward", "eu.1", "big"]);
   });
 
-  it("says that the others were not told while NATS is away, and still checks its configuration", async () => {
+  it("makes no key while NATS is away, says that the others were not told of a revocation, and still checks its configuration", async () => {
     const cell = fabric.cells["us-1"];
+    const { id } = await operator.call("createKey", { role: "auditor" });
     await fabric.nats.kill();
     await eventually(async () => (await operator.call("listCells", {})).fabric!.state === "cut_off");
-    expect((await operator.call("createKey", { role: "auditor" })).warning).toContain("other cells do not know it");
+    await expect(operator.call("createKey", { role: "operator" })).rejects.toThrow("cut off");
+    expect((await operator.call("revokeKey", { key: id })).warning).toContain("may still accept it");
     const results = await Promise.all(["check", "show"].map((command) => cell.run(["config", command])));
     expect(results).toMatchObject([{ status: 0 }, { status: 0 }]);
-  });
-
-  it("makes no key while it is cut off", async () => {
-    await fabric.nats.kill();
-    await eventually(async () => (await operator.call("listCells", {})).fabric?.state === "cut_off");
-    await expect(operator.call("createKey", { role: "operator" })).rejects.toThrow("cut off");
   });
 });
 

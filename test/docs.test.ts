@@ -28,7 +28,7 @@ it("loads every example configuration, and so does an editor", () => {
   } of examples) {
     const whole = { ...(name === "cell" ? { cell: { id: "a" } } : { workspaces: [] }), ...parse(text!) };
     parseYaml(page, JSON.stringify(whole), name === "cell" ? cellSchema : policySchema);
-    const editor = new Ajv({ validateFormats: false });
+    const editor = new Ajv({ validateFormats: false, allowUnionTypes: true });
     expect(editor.validate(JSON.parse(read(`schemas/${name}.schema.json`)), whole) || editor.errorsText(), page).toBe(
       true,
     );

@@ -101,5 +101,16 @@ function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocum
   const { problems } = withHomes(written, current, fabric.peers.live());
   if (problems.length > 0) throw new UsageError(problems.slice(0, 20).join("\n"));
   // A home that is left out stays what it is. Only the root knows which cell would be a new one.
-  return withHomes(written, current, []).document;
+  const kept = <Entry extends { id: string; home?: string | undefined }>(
+    entries: Entry[],
+    before: Entry[],
+  ): Entry[] => {
+    const homes = new Map(before.map(({ id, home }) => [id, home]));
+    return entries.map((entry) => ({ ...entry, home: entry.home ?? homes.get(entry.id) }));
+  };
+  return {
+    ...written,
+    workspaces: kept(written.workspaces, current.workspaces),
+    organizations: kept(written.organizations, current.organizations),
+  };
 }
