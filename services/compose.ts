@@ -10,10 +10,13 @@ import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "
 import type { CellConfig } from "./config/cell-schema.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
+import { type Documents, openLibrary } from "./documents/open-library.ts";
 import type { Egress } from "./egress/egress.ts";
+import { openToolServers } from "./egress/mcp/open-tool-servers.ts";
 import { fabricView } from "./fabric/borrowing.ts";
 import type { FabricNode } from "./fabric/node.ts";
 import { Presence } from "./fabric/presence.ts";
+import type { GatewayContext } from "./gateway/context.ts";
 import { RunningTurns } from "./gateway/running.ts";
 import { loadDetector } from "./guard/detector.ts";
 import { scanMemory } from "./guard/scan-memory.ts";
@@ -55,6 +58,9 @@ type Parts = {
   guards: Guards;
   budgets: Budgets;
   cell: Cell;
+  documents: Documents;
+  toolServers: Awaited<ReturnType<typeof openToolServers>>;
+  gateway: GatewayContext;
 };
 
 /** A cell's parts, each made when it is first asked for, so that a small command starts little. */
@@ -149,6 +155,32 @@ export function compose(config: CellConfig): Composition {
       journal.onReplicaLost(() => budgets.recount());
       return closing(budgets);
     },
+    documents: async () =>
+      closing(
+        await openLibrary({ config, cell: await get("cell"), store: await get("store"), logger: await get("logger") }),
+      ),
+    async toolServers(): Promise<Parts["toolServers"]> {
+      const parts = {
+        config,
+        store: await get("store"),
+        logger: await get("logger"),
+        logKey: await loadLogKey(config),
+      };
+      return closing(await openToolServers({ ...parts, wakeups: (await get("budgets")).wakeups }));
+    },
+    gateway: async () => ({
+      cell: await get("cell"),
+      keys: await get("keys"),
+      running: await get("running"),
+      fabric: await get("fabric"),
+      hops: await get("hops"),
+      store: await get("store"),
+      documents: await get("documents"),
+      observer: await get("observer"),
+      trust: await get("trust"),
+      canRecord: (await get("journal")).canRecord,
+      maxBodyBytes: config.http.maxBodyMb * 2 ** 20,
+    }),
     async cell(): Promise<Cell> {
       const policy = await get("policy");
       const catalog = catalogOf(config, await get("modelSettings"), await get("localModels"), await get("egress"));

@@ -7,3 +7,7 @@ export function clears(labels: readonly string[], clearance: string | null, labe
 export function higher(labels: readonly string[], one: string, other: string): string {
   return labels.indexOf(other) > labels.indexOf(one) ? other : one;
 }
+
+export function lower(labels: readonly string[], one: string, other: string): string {
+  return labels.indexOf(other) < labels.indexOf(one) ? other : one;
+}

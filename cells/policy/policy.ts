@@ -2,13 +2,22 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { ownFinder } from "../guard/detect/own.ts";
 import { type Finder, type ValueKind, valueKinds } from "../guard/kinds.ts";
+import type { Grant } from "../tools/grant.ts";
 import type { AttachmentKind } from "../turn/message.ts";
+import type { AssistantSettings, CleanRoom } from "./assistant-schema.ts";
 import type { Budget } from "./budget.ts";
 import { type MarkingFinder, markingFinder } from "./markings.ts";
 import type { PolicyDocument } from "./schema.ts";
 import type { Tier } from "./words.ts";
 
-export type Member = { role: "owner" | "member"; clearance: string; budget: Budget | undefined };
+export type Member = {
+  role: "owner" | "member";
+  clearance: string;
+  budget: Budget | undefined;
+  groups: string[];
+  /** In a clean room. */
+  party: string | null;
+};
 
 export type Workspace = {
   id: string;
@@ -20,6 +29,15 @@ export type Workspace = {
   /** The cells that keep the budgets of the workspace and of its organisation. */
   homes: Record<"workspace" | "organization", string | null>;
   members: ReadonlyMap<string, Member>;
+  groups: ReadonlySet<string>;
+  grants: Grant[];
+  callerTools: "allow" | "deny";
+  promptGuard: "taint" | "refuse";
+  assistant: AssistantSettings;
+  /** Its organisation's. */
+  instructions: string | undefined;
+  retentionDays: number | undefined;
+  cleanRoom: CleanRoom | undefined;
   /** Absent: all. */
   enabledModels: ReadonlySet<string> | undefined;
   relayAttachments: AttachmentKind[];
@@ -79,28 +97,54 @@ function compileWorkspace(
     label: floor = lowestLabel,
     relayAttachments,
     redaction,
-    userBudget,
+    cleanRoom,
   } = workspace;
   const enabled =
     workspace.models?.filter((name) => organization?.models?.includes(name) ?? true) ?? organization?.models;
   return {
     id,
     organization: organization?.id ?? null,
-    tier,
+    tier: tier === "full" && cleanRoom && !cleanRoom.egress.relay ? "sovereign" : tier,
     floor,
     pin,
     ingress: workspace.ingress,
     homes: { workspace: workspace.home ?? null, organization: organization?.home ?? null },
-    members: new Map(
-      workspace.members.map(({ user, role, clearance = floor, budget }) => [
-        user,
-        { role, clearance, budget: budget ? { ...userBudget, ...budget } : userBudget },
-      ]),
-    ),
+    members: compileMembers(workspace, floor),
+    groups: new Set(workspace.members.flatMap(({ group }) => group ?? [])),
+    grants: workspace.tools,
+    callerTools: workspace.callerTools,
+    promptGuard: workspace.promptGuard,
+    assistant: workspace.assistant,
+    instructions: organization?.instructions,
+    retentionDays: workspace.retentionDays,
+    cleanRoom,
     enabledModels: enabled && new Set(enabled),
     relayAttachments,
     findOwn: redaction.terms.length + redaction.patterns.length > 0 ? ownFinder(redaction) : undefined,
     analyzer: redaction.analyzer,
     budgets: { organization: organization?.budget, workspace: workspace.budget, key: workspace.keyBudget },
   };
+}
+
+/** A user's own entry holds, and otherwise that of the first group that lists them. */
+function compileMembers(
+  { members, userBudget }: PolicyDocument["workspaces"][number],
+  floor: string,
+): Map<string, Member> {
+  const compiled = new Map<string, Member>();
+  for (const entry of [...members.filter(({ user }) => user), ...members.filter(({ group }) => group)]) {
+    const { user, group, users = [], role, clearance = floor, budget, party = null } = entry;
+    for (const name of user ? [user] : users) {
+      const member = compiled.get(name) ?? {
+        role,
+        clearance,
+        budget: budget ? { ...userBudget, ...budget } : userBudget,
+        groups: [],
+        party,
+      };
+      if (group) member.groups.push(group);
+      compiled.set(name, member);
+    }
+  }
+  return compiled;
 }

@@ -1,16 +1,25 @@
 import { z } from "zod";
 import { type ValueKind, valueKinds } from "../guard/kinds.ts";
+import { grantSchema } from "../tools/grant.ts";
 import { attachmentKinds } from "../turn/message.ts";
+import { assistantSchema, cleanRoomSchema } from "./assistant-schema.ts";
 import { budgetSchema } from "./budget.ts";
 import { patternSchema } from "./pattern.ts";
 import { References } from "./references.ts";
 import { anyCase, idSchema, labelSchema, regionSchema, tierSchema, userSchema } from "./words.ts";
 
 const member = z.strictObject({
-  user: userSchema.describe("The name that `cloister key create --user` takes."),
+  user: userSchema.optional().describe("The name that `cloister key create --user` takes."),
+  group: userSchema.optional().describe("In place of `user`: a group, which documents can name among their readers."),
+  users: z
+    .array(userSchema)
+    .max(100_000)
+    .optional()
+    .describe("Who is in the group. One who is also listed alone keeps those settings."),
+  party: idSchema.optional().describe("In a clean room, one of its `parties`."),
   role: anyCase(z.enum(["owner", "member"]))
     .default("member")
-    .describe("An owner can also read the whole workspace's usage."),
+    .describe("An owner can also read the whole workspace's usage, and manage the documents that they can read."),
   clearance: labelSchema.optional().describe("The highest label this person may receive. Default: the workspace's."),
   budget: budgetSchema.optional().describe("Overrides keys of the workspace's `userBudget` for this person."),
 });
@@ -66,7 +75,7 @@ const workspace = z.strictObject({
   home: idSchema
     .optional()
     .describe(
-      "In a fabric, the cell inside the pin that keeps its budgets. Default: chosen when the policy is first signed.",
+      "In a fabric, the cell inside the pin that keeps its sessions, documents and budgets. Default: chosen when the policy is first signed.",
     ),
   members: z.array(member).max(100_000).default([]).describe("Who may ask."),
   models: enabledModels.describe("The models that it may use, among its organisation's. Default: all of those."),
@@ -76,6 +85,23 @@ const workspace = z.strictObject({
     .default([])
     .describe("Kinds of attachment that may go to a vendor unscanned: `image`, `audio`, `pdf`."),
   redaction: redaction.prefault({}).describe("What to alias beside the built-in kinds."),
+  tools: z.array(grantSchema).max(2000).default([]).describe("The tools that its assistant may call."),
+  callerTools: anyCase(z.enum(["allow", "deny"]))
+    .default("allow")
+    .describe("For a stateless caller's own tools that no grant names."),
+  promptGuard: anyCase(z.enum(["taint", "refuse"]))
+    .default("taint")
+    .describe("What happens when the asker's own text looks like an injection."),
+  assistant: assistantSchema.prefault({}).describe("How its sessions behave."),
+  retentionDays: z
+    .number()
+    .min(0.00001)
+    .max(36_500)
+    .optional()
+    .describe("Deletes a session this long after its last turn. Default: kept."),
+  cleanRoom: cleanRoomSchema
+    .optional()
+    .describe("Makes it a room for parties that must not see each other's raw data."),
   budget: budgetSchema.optional().describe("For all its members together."),
   userBudget: budgetSchema.optional().describe("For each member."),
   keyBudget: budgetSchema.optional().describe("For each API key."),
@@ -84,6 +110,11 @@ const workspace = z.strictObject({
 const organization = z.strictObject({
   id: idSchema.describe("The name that workspaces refer to."),
   models: enabledModels.describe("The models that its workspaces may use. Default: all."),
+  instructions: z
+    .string()
+    .max(4000)
+    .optional()
+    .describe("House rules for the assistant in its sessions. They grant nothing."),
   budget: budgetSchema.optional().describe("For all its workspaces together."),
   home: idSchema
     .optional()
@@ -130,14 +161,62 @@ function checkReferences(policy: PolicyDocument, check: References): void {
   for (const [at, { label }] of policy.markings.entries()) {
     check.declared(label, labels, "labels", ["markings", at, "label"]);
   }
-  for (const [index, { organization, label, members }] of policy.workspaces.entries()) {
+  for (const [index, each] of policy.workspaces.entries()) {
     const path = ["workspaces", index];
-    const users = members.map(({ user }) => user);
-    check.declared(organization, organizations, "organizations", [...path, "organization"]);
-    check.declared(label, labels, "labels", [...path, "label"]);
-    check.unique(users, (at) => [...path, "members", at, "user"]);
-    for (const [at, { clearance }] of members.entries()) {
-      check.declared(clearance, labels, "labels", [...path, "members", at, "clearance"]);
+    check.declared(each.organization, organizations, "organizations", [...path, "organization"]);
+    check.declared(each.label, labels, "labels", [...path, "label"]);
+    checkMembers(each, labels, check, path);
+    checkGrants(each, labels, check, path);
+  }
+}
+
+type Written = PolicyDocument["workspaces"][number];
+
+function checkMembers(
+  { members, cleanRoom }: Written,
+  labels: Set<string>,
+  check: References,
+  path: (string | number)[],
+): void {
+  const parties = new Set(cleanRoom?.parties);
+  const partyOf = new Map<string, string | undefined>();
+  check.unique(
+    members.map(({ user, group = "" }) => user ?? group),
+    (at) => [...path, "members", at, members[at]?.group ? "group" : "user"],
+  );
+  for (const [at, { user, group, users, party, clearance }] of members.entries()) {
+    const here = [...path, "members", at];
+    if ((user === undefined) === (group === undefined)) check.problem(here, "needs either a user or a group");
+    if (users && !group) check.problem([...here, "users"], "is only for a group");
+    if (cleanRoom && !party) check.problem(here, "needs a party, since the workspace is a clean room");
+    check.declared(party, parties, "parties", [...here, "party"]);
+    check.declared(clearance, labels, "labels", [...here, "clearance"]);
+    for (const name of users ?? (user ? [user] : [])) {
+      if ((partyOf.get(name) ?? party) !== party) check.problem(here, `puts ${name} in a second party`);
+      partyOf.set(name, party);
     }
+  }
+}
+
+function checkGrants(
+  { tools, members }: Written,
+  labels: Set<string>,
+  check: References,
+  path: (string | number)[],
+): void {
+  const names = new Set(
+    tools.some(({ approvers }) => approvers)
+      ? members.flatMap(({ user, group = "", users = [] }) => [user ?? group, ...users])
+      : [],
+  );
+  check.unique(
+    tools.map(({ name }) => name),
+    (at) => [...path, "tools", at, "name"],
+  );
+  for (const [at, grant] of tools.entries()) {
+    for (const key of ["clearance", "returns"] as const)
+      check.declared(grant[key], labels, "labels", [...path, "tools", at, key]);
+    for (const [place, name] of (grant.approvers ?? []).entries())
+      check.declared(name, names, "members", [...path, "tools", at, "approvers", place]);
   }
 }

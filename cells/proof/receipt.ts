@@ -78,6 +78,7 @@ export const actionSchema = z.object({
       "model.load",
       "model.unload",
       "store.migrate",
+      "tool.accept",
     ]),
     /** The id of the operator's key, where the change came through the admin API. */
     by: z.string().optional(),

@@ -1,12 +1,11 @@
 import { type Clearance, clearForLocal, clearForRelay, withSecondOpinion } from "../guard/clear.ts";
-import { mergeSpans } from "../guard/detect/merge.ts";
 import { type Findings, findIn } from "../guard/findings.ts";
-import { Intercept } from "../guard/intercept.ts";
-import type { Finder, Span, ValueKind } from "../guard/kinds.ts";
+import type { Intercept } from "../guard/intercept.ts";
 import type { Candidate } from "../policy/facts.ts";
 import { clears } from "../policy/labels.ts";
 import type { Workspace } from "../policy/policy.ts";
 import { insidePin } from "../policy/residency.ts";
+import { finderOf, interceptFor } from "../workspace/masking.ts";
 import type { Contents } from "./contents.ts";
 import { Fault, notice } from "./notice.ts";
 import { openRecord } from "./record.ts";
@@ -39,13 +38,9 @@ export class Inspection<Request> {
 
   /** Absent where the reader is cleared for every kind. */
   intercept(): Intercept | undefined {
-    const { policy, caller } = this.#turn;
-    if (policy.visibleFrom.size === 0) return undefined;
-    const clearance = this.#workspace().members.get(caller.principal.user)?.clearance ?? null;
-    const hidden = new Set<ValueKind>();
-    for (const [kind, label] of policy.visibleFrom) if (!clears(policy.labels, clearance, label)) hidden.add(kind);
-    const typed = this.contents.fields.filter(({ role }) => role === "user").map(({ text }) => text);
-    return hidden.size > 0 ? new Intercept(this.#finder(), hidden, typed) : undefined;
+    const { cell, policy, caller } = this.#turn;
+    const typed = (): string[] => this.contents.fields.filter(({ role }) => role === "user").map(({ text }) => text);
+    return interceptFor(cell, policy, caller.principal, typed);
   }
 
   async #clearWith({ provider, language }: NonNullable<Workspace["analyzer"]>): Promise<Clearance<Request>> {
@@ -64,15 +59,14 @@ export class Inspection<Request> {
 
   #found(): Findings {
     this.#findings ??= this.#guarded(() =>
-      findIn(this.contents.fields, this.#finder(), this.#turn.cell.guards.memory, this.#scope()),
+      findIn(
+        this.contents.fields,
+        finderOf(this.#turn.cell, this.#workspace()),
+        this.#turn.cell.guards.memory,
+        this.#scope(),
+      ),
     );
     return this.#findings;
-  }
-
-  #finder(): Finder {
-    const { detect } = this.#turn.cell.guards;
-    const { findOwn } = this.#workspace();
-    return findOwn ? (text): Span[] => mergeSpans([detect(text), findOwn(text)]) : detect;
   }
 
   #guarded<Result>(guard: () => Result): Result {

@@ -26,6 +26,8 @@ const kinds = {
   classification_refused: { status: 403, recovery: "Use a cell and an account that are cleared for this label." },
   not_found: { status: 404, recovery: "Check the address. GET /openapi.json lists what this cell serves." },
   model_not_found: { status: 404, recovery: "Choose a model from GET /v1/models, or `auto`." },
+  stale_delta: { status: 409, recovery: "Read the session again, and send the id of its last message as `after`." },
+  reconnect_failed: { status: 409, recovery: "Read the session again: it holds all that was committed." },
   wrong_cell: { status: 421, recovery: "Send it to a cell inside the workspace's pin." },
   rate_limited: { status: 429, recovery: "Wait, then try again.", countedOnly: true },
   usage_limit: { status: 429, recovery: "Wait for the budget's next period, or ask an operator to raise it." },

@@ -33,6 +33,8 @@ export interface FabricView {
   /** Why the cell must answer no turn now: it cannot be sure of the policy, or of its own standing. */
   refusal(): Fault | undefined;
   cutOff(): boolean;
+  /** Where clients reach a cell, if it is live. */
+  addressOf(cell: string): string | undefined;
   /** The other live processes that may hold the asker's content, by default at the workspace's floor. */
   inside(who: Who, label: string | undefined): Member[];
   /** Other cells' local models that could answer, each named MODEL@CELL. */

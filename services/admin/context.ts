@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Member } from "../../cells/fabric/member.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
+import type { ToolServers } from "../../cells/tools/servers.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import type { ProviderHealth } from "../config/provider-schema.ts";
@@ -23,6 +24,7 @@ export type AdminContext = {
   keys: ApiKeys;
   store: Store;
   localModels: LocalModels;
+  toolServers: ToolServers;
   providers(): ProviderHealth[];
   running: RunningTurns;
   wakeups: Wakeups;

@@ -5,7 +5,7 @@ import type { PolicyDocument } from "../../cells/policy/schema.ts";
 export type Change = { path: string; before: string; after: string };
 
 /** The lists whose entries have names, by the key that holds the name. */
-const namedBy: Record<string, string> = { organizations: "id", workspaces: "id", members: "user" };
+const namedBy: Record<string, string> = { organizations: "id", workspaces: "id", members: "user", tools: "name" };
 
 /** Order, spelling and defaults that are written out make no difference. Only the order of `labels` has a meaning. */
 export function policyChanges(before: PolicyDocument, after: PolicyDocument): Generator<Change> {
@@ -16,11 +16,11 @@ export function policyChanges(before: PolicyDocument, after: PolicyDocument): Ge
 function withDefaults(document: PolicyDocument): unknown {
   const policy = compilePolicy(document);
   const workspaces = document.workspaces.map((workspace) => {
-    const { floor, members } = policy.workspaces.get(workspace.id) ?? {};
+    const floor = policy.workspaces.get(workspace.id)?.floor;
     return {
       ...workspace,
       label: floor,
-      members: workspace.members.map((member) => ({ ...member, clearance: members?.get(member.user)?.clearance })),
+      members: workspace.members.map((member) => ({ ...member, clearance: member.clearance ?? floor })),
     };
   });
   return { ...document, relayUpTo: policy.relayUpTo ?? undefined, workspaces };
@@ -28,9 +28,10 @@ function withDefaults(document: PolicyDocument): unknown {
 
 function* changes(path: string, key: string, before: unknown, after: unknown): Generator<Change> {
   const name = namedBy[key];
-  if (name && Array.isArray(before) && Array.isArray(after)) {
-    const [old, next] = [before, after].map((list) => new Map(list.map((entry) => [entry[name], entry])));
-    for (const id of new Set([...before, ...after].map((entry) => entry[name]))) {
+  if (name && Array.isArray(before) && Array.isArray(after) && [...before, ...after].every(isMap)) {
+    const idOf = (entry: Record<string, string>): string | undefined => entry[name] ?? entry.group;
+    const [old, next] = [before, after].map((list) => new Map(list.map((entry) => [idOf(entry), entry])));
+    for (const id of new Set([...before, ...after].map(idOf))) {
       const pair = [old?.get(id), next?.get(id)] as const;
       yield* pair[0] && pair[1] ? changes(`${path}[${id}]`, "", ...pair) : [change(`${path}[${id}]`, ...pair)];
     }

@@ -4,6 +4,7 @@ import { version } from "../config/version.ts";
 import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
+import { addDocs } from "./docs/commands.ts";
 import { addFabric } from "./fabric/commands.ts";
 import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
@@ -20,6 +21,7 @@ export function createProgram(): Command {
   addConfig(program.command("config").description("Check or print a cell's configuration"));
   addKeys(program.command("key").description("Make, list and revoke API keys"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
+  addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addStore(program.command("store").description("Move a cell's store"));

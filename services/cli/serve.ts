@@ -47,23 +47,12 @@ export async function runCell(
   const { address } = dataFolderOf(config);
   await withCell(config, async (parts) => {
     const { get } = parts;
-    const [cell, logger, presence] = [await get("cell"), await get("logger"), await get("presence")];
-    const [running, localModels, { canRecord }] = [
-      await get("running"),
-      await get("localModels"),
-      await get("journal"),
-    ];
-    const shared = { cell, running, keys: await get("keys"), store: await get("store"), fabric: await get("fabric") };
-    const hops = await get("hops");
-    if (shared.fabric) shared.fabric.peers.serve("borrow", lending(cell, running, hops));
+    const context = await get("gateway");
+    const { cell, running, fabric, hops, canRecord } = context;
+    const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
+    if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
     else await followPolicy(parts);
-    const gateway = await startGateway(config.http, {
-      ...shared,
-      hops,
-      observer: await get("observer"),
-      trust: await get("trust"),
-      canRecord,
-    });
+    const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;
     let withdraw: (() => Promise<void>) | undefined;
     try {
@@ -72,10 +61,15 @@ export async function runCell(
         running,
         offers: () => offersOf(cell, localModels),
       };
-      shared.fabric?.announce();
+      fabric?.announce();
       const egress = await get("egress");
       admin = await startAdmin({
-        ...shared,
+        cell,
+        running,
+        fabric,
+        keys: await get("keys"),
+        store: context.store,
+        toolServers: await get("toolServers"),
         config,
         logger,
         localModels,
@@ -83,7 +77,7 @@ export async function runCell(
         self: () => presence.member(),
         providers: () => egress?.health() ?? [],
         wakeups: (await get("budgets")).wakeups,
-        ready: async () => !running.draining && !shared.fabric?.refusal && canRecord(),
+        ready: async () => !running.draining && !fabric?.refusal && canRecord(),
       });
       withdraw = await postAddress(address, gateway.url, config.store !== undefined);
       logger.info(

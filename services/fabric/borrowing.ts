@@ -26,6 +26,11 @@ export function fabricView(node: FabricNode): FabricView {
   return {
     refusal: () => node.refusal,
     cutOff: () => node.state === "cut_off",
+    addressOf: (wanted) =>
+      node.members
+        .all()
+        .filter(({ cell, url }) => cell === wanted && url)
+        .sort((one, other) => Number(one.draining) - Number(other.draining))[0]?.url,
     inside: (who, label) => node.placer.inside(node.policy, who, label),
     lenders(who, wish): CatalogEntry[] {
       const [name = "", named] = wish.model.split("@");

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Trust } from "../../cells/proof/bundle.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
+import type { Documents } from "../documents/open-library.ts";
 import type { FabricNode } from "../fabric/node.ts";
 import type { ApiKeys } from "../keys/api-keys.ts";
 import type { KeyHolder } from "../store/keys.ts";
@@ -22,6 +23,8 @@ export type TurnContext = {
 /** What the routes share. */
 export type GatewayContext = TurnContext & {
   store: Store;
+  documents: Documents;
+  maxBodyBytes: number;
   observer: CellObserver;
   trust(): Trust;
   canRecord(): Promise<boolean>;

@@ -8,7 +8,6 @@ import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { countTokensRoute } from "./anthropic/count-tokens.ts";
 import { anthropicMessages } from "./anthropic/dialect.ts";
-
 import type { GatewayContext } from "./context.ts";
 import { turnEndpoints } from "./endpoints.ts";
 import { forwardedTurns } from "./forwarded.ts";
@@ -17,6 +16,7 @@ import { errorBody, noticeHeaders } from "./notices.ts";
 import { openApiDocument } from "./openapi.ts";
 import { registerQueries } from "./queries.ts";
 import { turnRoute } from "./turn-route.ts";
+import { registerDocuments } from "./workspace/documents.ts";
 
 /** For a request to arrive whole. Its answer may take longer. */
 const requestTimeoutMs = 120_000;
@@ -73,13 +73,14 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
     sendFailure(context, reply, new Fault(notice("not_found", `There is no ${request.method} at this path.`))),
   );
 
-  const maxBodyBytes = http.maxBodyMb * 2 ** 20;
+  const { maxBodyBytes } = context;
   for (const [path, endpoint] of Object.entries(turnEndpoints)) {
     app.post(path, turnRoute(context, maxBodyBytes, endpoint));
   }
   context.fabric?.peers.serve("forward", forwardedTurns(context, maxBodyBytes));
   app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
+  registerDocuments(app, context);
 
   let openApi: unknown;
   app.get("/openapi.json", async () => (openApi ??= openApiDocument(http.publicUrl)));

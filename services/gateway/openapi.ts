@@ -13,39 +13,37 @@ import { errorSchema } from "./notices.ts";
 import { chatRequestSchema, chunkSchema, completionSchema } from "./openai-chat/schema.ts";
 import { responseEventSchema, responseSchema } from "./openai-responses/answer-schema.ts";
 import { responsesRequestSchema } from "./openai-responses/schema.ts";
+import type { Operation } from "./operation.ts";
 import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
-
-type Operation = {
-  id: string;
-  summary: string;
-  /** Makes it a POST, and a turn unless `noTurn` says otherwise. */
-  body?: z.ZodType;
-  noTurn?: true;
-  notice?: "anthropicNotice";
-  query?: z.ZodObject;
-  response: z.ZodType;
-  event?: z.ZodType;
-  open?: true;
-};
+import { documentOperations } from "./workspace/documents.ts";
 
 const health = z.object({ status: z.literal("ok") });
 
-const operations: Record<string, Operation> = {
-  "/v1/chat/completions": {
+const operations: Operation[] = [
+  {
+    method: "post",
+    path: "/v1/chat/completions",
+    turn: true,
     id: "createChatCompletion",
     summary: "A turn in OpenAI's chat format",
     body: chatRequestSchema,
     response: completionSchema,
     event: chunkSchema,
   },
-  "/v1/responses": {
+  {
+    method: "post",
+    path: "/v1/responses",
+    turn: true,
     id: "createResponse",
     summary: "A stateless turn in OpenAI's Responses format",
     body: responsesRequestSchema,
     response: responseSchema,
     event: responseEventSchema,
   },
-  "/v1/messages": {
+  {
+    method: "post",
+    path: "/v1/messages",
+    turn: true,
     id: "createMessage",
     summary: "A turn in Anthropic's Messages format",
     body: messagesRequestSchema,
@@ -53,37 +51,68 @@ const operations: Record<string, Operation> = {
     event: messageEventSchema,
     notice: "anthropicNotice",
   },
-  "/v1/messages/count_tokens": {
+  {
+    method: "post",
+    path: "/v1/messages/count_tokens",
     id: "countTokens",
     summary: "An estimate of a request's input tokens, made without any model",
     body: countRequestSchema,
-    noTurn: true,
+
     response: tokenCountSchema,
     notice: "anthropicNotice",
   },
-  "/v1/embeddings": {
+  {
+    method: "post",
+    path: "/v1/embeddings",
+    turn: true,
     id: "createEmbeddings",
     summary: "Embeds text",
     body: embeddingRequestSchema,
     response: embeddingsSchema,
   },
-  "/v1/models": {
+  {
+    method: "get",
+    path: "/v1/models",
     id: "listModels",
     summary: "The models offered to the caller",
     response: modelListSchema,
   },
-  "/v1/models/{id}": { id: "getModel", summary: "One model", response: modelSchema },
-  "/v1/usage": { id: "getUsage", summary: "Tokens and turns", query: usageQuerySchema, response: usageSchema },
-  "/v1/receipts/{id}": {
+  { method: "get", path: "/v1/models/{id}", id: "getModel", summary: "One model", response: modelSchema },
+  {
+    method: "get",
+    path: "/v1/usage",
+    id: "getUsage",
+    summary: "Tokens and turns",
+    query: usageQuerySchema,
+    response: usageSchema,
+  },
+  {
+    method: "get",
+    path: "/v1/receipts/{id}",
     id: "getReceipt",
     summary: "A verification bundle for one of the caller's turns",
     response: bundleSchema,
   },
-  "/v1/trust": { id: "getTrust", summary: "The cell's public keys", response: trustSchema, open: true },
-  "/healthz": { id: "getHealth", summary: "The process is alive", response: health, open: true },
-  "/readyz": { id: "getReadiness", summary: "The cell takes turns", response: health, open: true },
-  "/openapi.json": { id: "getOpenApi", summary: "This document", response: z.looseObject({}), open: true },
-};
+  {
+    method: "get",
+    path: "/v1/trust",
+    id: "getTrust",
+    summary: "The cell's public keys",
+    response: trustSchema,
+    open: true,
+  },
+  { method: "get", path: "/healthz", id: "getHealth", summary: "The process is alive", response: health, open: true },
+  { method: "get", path: "/readyz", id: "getReadiness", summary: "The cell takes turns", response: health, open: true },
+  {
+    method: "get",
+    path: "/openapi.json",
+    id: "getOpenApi",
+    summary: "This document",
+    response: z.looseObject({}),
+    open: true,
+  },
+  ...documentOperations,
+];
 
 const turnHeaders = {
   "x-cloister-label": "Raises the turn's label; it cannot lower it.",
@@ -103,16 +132,14 @@ const text = { type: "string" };
 
 /** Built from the schemas that validate requests and type responses. */
 export function openApiDocument(publicUrl: string | undefined): unknown {
-  const paths = Object.entries(operations).map(([path, operation]) => [
-    path,
-    { [operation.body ? "post" : "get"]: describe(path, operation) },
-  ]);
+  const paths: Record<string, object> = {};
+  for (const each of operations) paths[each.path] = { ...paths[each.path], [each.method]: describe(each) };
   return {
     openapi: "3.1.0",
     info: { title: "Cloister", version, license: { name: "Apache-2.0", identifier: "Apache-2.0" } },
     servers: [{ url: publicUrl ?? "/" }],
     security: [{ bearer: [] }, { apiKey: [] }],
-    paths: Object.fromEntries(paths),
+    paths,
     components: {
       securitySchemes: {
         bearer: { type: "http", scheme: "bearer" },
@@ -129,12 +156,12 @@ export function openApiDocument(publicUrl: string | undefined): unknown {
   };
 }
 
-function describe(path: string, operation: Operation): unknown {
-  const { id, summary, body, noTurn, query, response, event, open, notice = "notice" } = operation;
+function describe(operation: Operation): unknown {
+  const { path, id, summary, body, turn, query, response, event, open, notice = "notice" } = operation;
   const headersOf = (all: Record<string, string>): [string, object][] =>
-    Object.entries(body && !noTurn ? all : {}).map(([name, description]) => [name, { description, schema: text }]);
+    Object.entries(turn ? all : {}).map(([name, description]) => [name, { description, schema: text }]);
   const parameters = [
-    ...(path.includes("{id}") ? [{ name: "id", in: "path", required: true, schema: text }] : []),
+    ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: text })),
     ...Object.entries(query?.shape ?? {}).map(([name, field]) => ({ name, in: "query", ...media(field, "input") })),
     ...headersOf(turnHeaders).map(([name, header]) => ({ name, in: "header", ...header })),
   ];
@@ -147,7 +174,10 @@ function describe(path: string, operation: Operation): unknown {
     summary,
     security: open && [],
     parameters,
-    requestBody: body && { required: true, content: { "application/json": media(body, "input") } },
+    requestBody: body && {
+      required: true,
+      content: body === "file" ? { "*/*": {} } : { "application/json": media(body, "input") },
+    },
     responses: {
       200: { description: summary, headers: Object.fromEntries(headersOf(answerHeaders)), content },
       default: { $ref: `#/components/responses/${notice}` },

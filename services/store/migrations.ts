@@ -1,21 +1,17 @@
-import { type ColumnDefinitionBuilder, type Kysely, type Migration, Migrator, sql } from "kysely";
+import { type Kysely, type Migration, Migrator, sql } from "kysely";
+import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
+import { keepDocuments } from "./documents/schema.ts";
 import type { Database, Dialect } from "./tables.ts";
-
-const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
-const primary = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.primaryKey().notNull();
-const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.unique().notNull();
-
-const columnTypes = {
-  // Only an `integer` key is the row's own id.
-  sqlite: { text: "text", bytes: "blob", position: "integer" },
-  // Text is ordered by its bytes, as in SQLite, whatever the database's locale.
-  postgres: { text: sql`text collate "C"`, bytes: "bytea", position: "bigint" },
-} as const;
-
-type ColumnTypes = (typeof columnTypes)[Dialect];
+import { pinTools } from "./tool-pins.ts";
 
 /** A released migration never changes: add another. */
-export const migrations = { "001-cell": createCell, "002-fabric": joinFabric, "003-replicas": shareAmongReplicas };
+export const migrations = {
+  "001-cell": createCell,
+  "002-fabric": joinFabric,
+  "003-replicas": shareAmongReplicas,
+  "004-documents": keepDocuments,
+  "005-tool-pins": pinTools,
+};
 
 /** `schema` is PostgreSQL's, where the tables are. */
 export async function migrate(db: Database, dialect: Dialect, schema?: string): Promise<void> {

@@ -5,6 +5,7 @@ import { Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
+import type { DocumentStore } from "./documents/document-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery } from "./leaves.ts";
@@ -13,11 +14,12 @@ import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
+import type { ToolPinStore } from "./tool-pins.ts";
 import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
-export interface Store {
+export interface Store extends DocumentStore, ToolPinStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
    * once. Returns the ids of the turns that already had another.

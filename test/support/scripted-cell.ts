@@ -2,7 +2,6 @@ import type { ChatRequest } from "../../cells/turn/model.ts";
 import { compose } from "../../services/compose.ts";
 import { loadConfig } from "../../services/config/load.ts";
 import { startGateway } from "../../services/gateway/gateway.ts";
-import { RunningTurns } from "../../services/gateway/running.ts";
 import { type CellSetup, writeCell } from "./cell.ts";
 import { catalogOf, localEntry, type Script, scriptedModel } from "./scripted.ts";
 
@@ -19,17 +18,8 @@ export async function startScriptedCell(scripts: Record<string, Script>, setup: 
     ),
   );
   const keys = await get("keys");
-  const gateway = await startGateway(config.http, {
-    cell: { ...(await get("cell")), catalog: catalogOf(entries) },
-    keys,
-    store: await get("store"),
-    observer: await get("observer"),
-    trust: await get("trust"),
-    fabric: undefined,
-    hops: await get("hops"),
-    running: new RunningTurns(),
-    canRecord: async () => true,
-  });
+  (await get("cell")).catalog = catalogOf(entries);
+  const gateway = await startGateway(config.http, await get("gateway"));
   cell.url = gateway.url;
   cell.key = await keys.create({ user: "anna", workspace: "legal" });
   return {
