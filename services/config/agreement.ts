@@ -4,13 +4,14 @@ import type { CellConfig } from "./cell-schema.ts";
 
 /** Where cell.yaml and a policy contradict each other, in words. */
 export function disagreements(config: CellConfig, policy: PolicyDocument): string[] {
-  const { cell, providers, models } = config;
+  const { cell, providers, models, toolServers } = config;
   const { labels, organizations, workspaces } = policy;
   const problems: string[] = [];
 
   const clearances = [
     ["cell", cell] as const,
     ...providers.map((provider, at) => [`providers[${at}]`, provider] as const),
+    ...toolServers.map((server, at) => [`toolServers[${at}]`, server] as const),
   ];
   for (const [path, { clearance }] of clearances) {
     if (clearance === undefined || labels.includes(clearance)) continue;

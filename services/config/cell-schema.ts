@@ -6,6 +6,7 @@ import { profileNames } from "../../cells/turn/profiles/names.ts";
 import { envName, fabricSchema } from "./fabric-schema.ts";
 import { parseListen } from "./listen.ts";
 import { providerSchema } from "./provider-schema.ts";
+import { toolServerSchema } from "./tool-server-schema.ts";
 
 const path = z.string().min(1).max(4096);
 
@@ -121,6 +122,7 @@ const document = z.strictObject({
   store: store.optional().describe("Lets the cell run as replicas. Default: SQLite in `dataDir`."),
   providers: z.array(providerSchema).max(64).default([]).describe("Vendors, and runtimes that you host."),
   models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
+  toolServers: z.array(toolServerSchema).max(64).default([]).describe("MCP servers, whose tools a policy may grant."),
   inference: inference.prefault({}).describe("Local models' resources."),
   trust: z
     .strictObject({
@@ -135,7 +137,11 @@ const document = z.strictObject({
 
 export type CellConfig = z.output<typeof document>;
 
-export const cellSchema = document.superRefine((config, context) => checkReferences(config, new References(context)));
+export const cellSchema = document.superRefine((config, context) => {
+  const check = new References(context);
+  checkReferences(config, check);
+  checkToolServers(config, check);
+});
 
 /** Keys that would do nothing on the other kind of model. */
 const onlyFor = { bundle: ["device", "sequences", "preload"], provider: ["id", "accepts", "purpose"] } as const;
@@ -158,5 +164,20 @@ function checkReferences({ models, providers, policy, fabric }: CellConfig, chec
     for (const key of onlyFor[other]) {
       if (entry[key] !== undefined) check.problem(["models", at, key], `is only for a model that has a ${other}`);
     }
+  }
+}
+
+function checkToolServers({ toolServers, providers, store, fabric }: CellConfig, check: References): void {
+  check.unique(
+    toolServers.map(({ name }) => name),
+    (at) => ["toolServers", at, "name"],
+  );
+  const secrets = [store, fabric, ...providers]
+    .flatMap((section) => Object.entries(section ?? {}))
+    .flatMap(([key, variable]) => (key.endsWith("Env") ? [variable] : []));
+  for (const [at, { passEnv = [] }] of toolServers.entries()) {
+    const secret = passEnv.find((name) => name === "CLOISTER_KEY" || secrets.includes(name));
+    if (secret)
+      check.problem(["toolServers", at, "passEnv"], `names ${secret}, which holds a secret of the cell's own`);
   }
 }

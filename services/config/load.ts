@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { type PolicyDocument, policySchema } from "../../cells/policy/schema.ts";
 import { disagreements } from "./agreement.ts";
 import { type CellConfig, cellSchema } from "./cell-schema.ts";
@@ -19,6 +19,13 @@ export function parseConfig(file: string, text: string): CellConfig {
   if (config.fabric?.credsFile) config.fabric.credsFile = absolute(config.fabric.credsFile);
   config.trust.modelKeys = config.trust.modelKeys.map(absolute);
   for (const provider of config.providers) provider.caFile &&= absolute(provider.caFile);
+  for (const server of config.toolServers) {
+    server.caFile &&= absolute(server.caFile);
+    if (server.command === undefined) continue;
+    server.cwd = absolute(server.cwd ?? ".");
+    // A bare name is looked up in PATH.
+    if (basename(server.command) !== server.command) server.command = absolute(server.command);
+  }
   for (const files of [config.http.tls, config.admin?.tls, config.fabric?.tls]) {
     for (const [key, path] of Object.entries(files ?? {}))
       Object.assign(files as object, { [key]: absolute(path as string) });

@@ -3,16 +3,28 @@ import { lookup } from "node:dns/promises";
 import { readFile, stat } from "node:fs/promises";
 import { isIP } from "node:net";
 import { type Dispatcher, EnvHttpProxyAgent, Pool } from "undici";
-import { onLoopback, type ProviderConfig } from "../config/provider-schema.ts";
+import { onLoopback } from "../config/provider-schema.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { isLoopback, isPrivate, lookupAmong, type Resolver } from "./addresses.ts";
 
 export type Env = Record<string, string | undefined>;
 
+/** A provider or a tool server. */
+export type Destination = {
+  /** Begins the messages about it. */
+  noun?: "Provider" | "Tool server";
+  name: string;
+  url: string;
+  selfHosted: boolean;
+  apiKeyEnv?: string | undefined;
+  caFile?: string | undefined;
+  timeouts: { connectMs: number };
+};
+
 const maxCaBytes = 2 ** 21;
 
 /** Connects to nothing until it is used. No redirect interceptor is installed, so none is ever followed. */
-export async function connectionsTo(config: ProviderConfig, env: Env, resolve: Resolver = lookup): Promise<Dispatcher> {
+export async function connectionsTo(config: Destination, env: Env, resolve: Resolver = lookup): Promise<Dispatcher> {
   const { origin, hostname } = new URL(config.url);
   const tls = { timeout: config.timeouts.connectMs, ...(config.caFile && { ca: await readCa(config, config.caFile) }) };
   if (onLoopback(config.url))
@@ -21,7 +33,7 @@ export async function connectionsTo(config: ProviderConfig, env: Env, resolve: R
     // A literal address is never looked up.
     const literal = hostname.replace(/^\[|\]$/g, "");
     if (isIP(literal) && !isPrivate(literal)) {
-      throw new UsageError(`Provider ${config.name} is selfHosted, so its url must have a private address.`);
+      throw new UsageError(`${titleOf(config)} is selfHosted, so its url must have a private address.`);
     }
     return new Pool(origin, { connect: { ...tls, lookup: lookupAmong(isPrivate, resolve) } });
   }
@@ -45,7 +57,22 @@ export async function connectionsTo(config: ProviderConfig, env: Env, resolve: R
   }
 }
 
-async function readCa({ name }: ProviderConfig, path: string): Promise<string> {
+export function keyOf(config: Destination, env: Env): string | undefined {
+  const [title, { apiKeyEnv }] = [titleOf(config), config];
+  if (apiKeyEnv === undefined) return undefined;
+  const key = env[apiKeyEnv]?.trim();
+  if (!key) throw new UsageError(`${title} needs its key in the environment variable ${apiKeyEnv}.`);
+  if (!/^[\x21-\x7e]{1,8192}$/.test(key)) {
+    throw new UsageError(`${title}: ${apiKeyEnv} must hold up to 8,192 printable ASCII characters, no spaces.`);
+  }
+  return key;
+}
+
+function titleOf({ noun = "Provider", name }: Destination): string {
+  return `${noun} ${name}`;
+}
+
+async function readCa(config: Destination, path: string): Promise<string> {
   try {
     const file = await stat(path);
     const pem = file.isFile() && file.size <= maxCaBytes ? await readFile(path, "utf8") : "";
@@ -53,6 +80,6 @@ async function readCa({ name }: ProviderConfig, path: string): Promise<string> {
     new X509Certificate(pem);
     return pem;
   } catch {
-    throw new UsageError(`Provider ${name}: caFile ${path} is not a readable PEM file of certificates, up to 2 MB.`);
+    throw new UsageError(`${titleOf(config)}: caFile ${path} is not a readable PEM file of certificates, up to 2 MB.`);
   }
 }
