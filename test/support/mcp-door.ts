@@ -1,4 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
@@ -32,8 +33,10 @@ export function configOf(toolServers: object[], more: { cell?: object; providers
   return parseConfig(join(tmpdir(), "cell.yaml"), JSON.stringify({ ...more, cell, toolServers }));
 }
 
-async function storeInMemory(): Promise<Store> {
-  const [db, log] = [await openSqlite(":memory:"), new Log("eu-1", logKey)];
+async function newStore(): Promise<Store> {
+  const folder = await mkdtemp(join(tmpdir(), "cloister-"));
+  closers.push(() => rm(folder, { recursive: true }));
+  const [db, log] = [await openSqlite(join(folder, "cell.db")), new Log("eu-1", logKey)];
   await log.claim(db);
   closers.push(() => db.destroy());
   return sqlStore(db, log);
@@ -41,7 +44,7 @@ async function storeInMemory(): Promise<Store> {
 
 /** The tool servers of one process, without the rest of a cell. */
 export async function doorTo(entries: object[], options: { cell?: object; store?: Store } = {}) {
-  const store = options.store ?? (await storeInMemory());
+  const store = options.store ?? (await newStore());
   const logged: string[] = [];
   const logger = pino({}, { write: (line) => void logged.push(line) });
   const config = configOf(entries, { cell: options.cell ?? {} });
