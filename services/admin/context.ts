@@ -1,7 +1,6 @@
 import type { Logger } from "pino";
 import type { Member } from "../../cells/fabric/member.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
-import type { ToolServers } from "../../cells/tools/servers.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import type { ProviderHealth } from "../config/provider-schema.ts";
@@ -11,6 +10,7 @@ import type { LocalModels } from "../inference/local-models.ts";
 import type { ApiKeys } from "../keys/api-keys.ts";
 import type { Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
+import type { ToolReviews } from "./tool-reviews.ts";
 
 /** What the admin API's methods share. */
 export type AdminContext = {
@@ -24,7 +24,7 @@ export type AdminContext = {
   keys: ApiKeys;
   store: Store;
   localModels: LocalModels;
-  toolServers: ToolServers;
+  toolServers: ToolReviews;
   providers(): ProviderHealth[];
   running: RunningTurns;
   wakeups: Wakeups;

@@ -6,6 +6,7 @@ import { listModels, listProviders, loadModel, unloadModel } from "./methods/mod
 import { applyPolicy, diffPolicy, getPolicy, validatePolicy } from "./methods/policy.ts";
 import { getReceipt, listReceipts, streamReceipts } from "./methods/receipts.ts";
 import { explainRoute } from "./methods/route.ts";
+import { acceptTool, listTools } from "./methods/tools.ts";
 import { getUsage } from "./methods/usage.ts";
 
 /** Every method, with the least role that may call it. */
@@ -25,6 +26,8 @@ export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
   loadModel: ["operator", loadModel],
   unloadModel: ["operator", unloadModel],
   listProviders: ["auditor", listProviders],
+  listTools: ["auditor", listTools],
+  acceptTool: ["operator", acceptTool],
   getUsage: ["auditor", getUsage],
   explainRoute: ["auditor", explainRoute],
   listReceipts: ["auditor", listReceipts],

@@ -8,6 +8,7 @@ import { addDocs } from "./docs/commands.ts";
 import { addFabric } from "./fabric/commands.ts";
 import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
+import { addTools } from "./tool-commands.ts";
 import { defaultModels } from "./up/defaults.ts";
 
 /** Declares the commands. Each loads its code only when it runs, so that `--help` is quick. */
@@ -22,6 +23,7 @@ export function createProgram(): Command {
   addKeys(program.command("key").description("Make, list and revoke API keys"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
   addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
+  addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addStore(program.command("store").description("Move a cell's store"));

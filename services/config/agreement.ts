@@ -1,5 +1,6 @@
 import type { Budget } from "../../cells/policy/budget.ts";
 import type { PolicyDocument } from "../../cells/policy/schema.ts";
+import { builtInServers, reaches } from "../../cells/tools/grant.ts";
 import type { CellConfig } from "./cell-schema.ts";
 
 /** Where cell.yaml and a policy contradict each other, in words. */
@@ -49,6 +50,20 @@ export function disagreements(config: CellConfig, policy: PolicyDocument): strin
   if (unpriced && budgets.some(limitsCost))
     problems.push(`a budget limits cost, and the model ${unpriced.name} has no price in cell.yaml`);
   return problems;
+}
+
+/** What is sound, but probably not meant. A grant that fits no server may name a stateless caller's own tool. */
+export function toolRemarks({ cell, toolServers }: CellConfig, workspaces: PolicyDocument["workspaces"]): string[] {
+  const servers = [...builtInServers, ...toolServers.map(({ name }) => name)];
+  const unused = toolServers
+    .filter(({ selfHosted }) => !selfHosted && cell.tier === "sovereign")
+    .map(({ name }) => `The tool server ${name} is not selfHosted, so this cell's tier never uses it.`);
+  const unmatched = workspaces.flatMap(({ id, tools }) =>
+    tools
+      .filter((grant) => grant.name.includes(".") && !servers.some((server) => reaches(grant, server)))
+      .map(({ name }) => `${id} grants ${name}, which fits no tool server. It applies only to a caller's own tools.`),
+  );
+  return [...unused, ...unmatched].slice(0, 20);
 }
 
 function limitsCost(budget: Budget | undefined): boolean {

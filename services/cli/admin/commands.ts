@@ -3,12 +3,14 @@ import { attachmentKinds } from "../../../cells/turn/message.ts";
 import { adminRoles } from "../../store/keys.ts";
 import { dimensions } from "../../store/usage-query.ts";
 import { json, onCell } from "../options.ts";
+import { accepting, asAccept, asList, listing } from "../tool-commands.ts";
 
 export function addAdmin(admin: Command): void {
   addCells(admin);
   addPolicy(admin.command("policy").description("Get, validate, compare and apply the policy"));
   addKeys(admin.command("key").description("Make, list and revoke API keys"));
   addModels(admin.command("model").description("List, load and unload models"));
+  addTools(admin.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addUsage(admin);
   addReceipts(admin);
 }
@@ -82,6 +84,12 @@ function addModels(model: Command): void {
   aboutCell(model, "unload", "Free a local model's memory once its running calls have ended")
     .argument("<name>")
     .action(async (name, options) => (await work()).unload(name, options));
+}
+
+function addTools(tool: Command): void {
+  const work = (): Promise<typeof import("./tools.ts")> => import("./tools.ts");
+  asList(aboutCell(tool, "list", listing)).action(async (server, options) => (await work()).list(server, options));
+  asAccept(aboutCell(tool, "accept", accepting)).action(async (name, options) => (await work()).accept(name, options));
 }
 
 function addUsage(admin: Command): void {

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file cloister/admin/v1/admin.proto.
  */
 export const file_cloister_admin_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jbG9pc3Rlci9hZG1pbi92MS9hZG1pbi5wcm90bxIRY2xvaXN0ZXIuYWRtaW4udjEi/wEKB1Byb2Nlc3MSDAoEY2VsbBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIOCgZyZWdpb24YAyABKAkSEQoJY2xlYXJhbmNlGAQgASgJEgwKBHRpZXIYBSABKAkSLwoGbW9kZWxzGAYgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuT2ZmZXJlZE1vZGVsEg0KBXR1cm5zGAcgASgNEhAKCGRyYWluaW5nGAggASgIEhYKDnBvbGljeV92ZXJzaW9uGAkgASgDEhsKE3Jldm9jYXRpb25zX3ZlcnNpb24YCiABKAMSDwoHdmVyc2lvbhgLIAEoCRILCgN1cmwYDCABKAkiLAoMT2ZmZXJlZE1vZGVsEgwKBG5hbWUYASABKAkSDgoGbG9hZGVkGAIgASgIIk8KDEZhYnJpY1N0YXR1cxINCgVzdGF0ZRgBIAEoCRIwCgdpZ25vcmVkGAIgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuSWdub3JlZENvdW50Ii0KDElnbm9yZWRDb3VudBIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAMiIAoQTGlzdENlbGxzUmVxdWVzdBIMCgRjZWxsGAEgASgJIm8KEUxpc3RDZWxsc1Jlc3BvbnNlEikKBWNlbGxzGAEgAygLMhouY2xvaXN0ZXIuYWRtaW4udjEuUHJvY2VzcxIvCgZmYWJyaWMYAiABKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5GYWJyaWNTdGF0dXMiIQoRV2F0Y2hDZWxsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJwChJXYXRjaENlbGxzUmVzcG9uc2USKQoFY2VsbHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5Qcm9jZXNzEi8KBmZhYnJpYxgCIAEoCzIfLmNsb2lzdGVyLmFkbWluLnYxLkZhYnJpY1N0YXR1cyJKCgdSZXBsaWNhEhAKCGluc3RhbmNlGAEgASgJEg0KBXN0YXRlGAIgASgJEg0KBXR1cm5zGAMgASgNEg8KB2ZhaWx1cmUYBCABKAkiMgoMRHJhaW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSFAoMd2FpdF9zZWNvbmRzGAIgASgNIksKDURyYWluUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiHQoNUmVzdW1lUmVxdWVzdBIMCgRjZWxsGAEgASgJIkwKDlJlc3VtZVJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIiAKEEdldFBvbGljeVJlcXVlc3QSDAoEY2VsbBgBIAEoCSJEChFHZXRQb2xpY3lSZXNwb25zZRIOCgZwb2xpY3kYASABKAkSDgoGZGlnZXN0GAIgASgJEg8KB3ZlcnNpb24YAyABKAMiJwoVVmFsaWRhdGVQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCSJJChZWYWxpZGF0ZVBvbGljeVJlc3BvbnNlEg0KBXZhbGlkGAEgASgIEhAKCHByb2JsZW1zGAIgAygJEg4KBmRpZ2VzdBgDIAEoCSIjChFEaWZmUG9saWN5UmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoMUG9saWN5Q2hhbmdlEgwKBHBhdGgYASABKAkSDgoGYmVmb3JlGAIgASgJEg0KBWFmdGVyGAMgASgJImkKEkRpZmZQb2xpY3lSZXNwb25zZRIwCgdjaGFuZ2VzGAEgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuUG9saWN5Q2hhbmdlEhEKCXRydW5jYXRlZBgCIAEoCBIOCgZkaWdlc3QYAyABKAkiNwoSQXBwbHlQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCRIRCglpZl9kaWdlc3QYAiABKAkiRAoTQXBwbHlQb2xpY3lSZXNwb25zZRIMCgRraW5kGAEgASgJEg4KBmRpZ2VzdBgCIAEoCRIPCgd2ZXJzaW9uGAMgASgDImoKEENyZWF0ZUtleVJlcXVlc3QSDAoEdXNlchgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEcm9sZRgDIAEoCRINCgVhZ2VudBgEIAEoCRIYChBsaWZldGltZV9zZWNvbmRzGAUgASgDIj0KEUNyZWF0ZUtleVJlc3BvbnNlEgsKA2tleRgBIAEoCRIKCgJpZBgCIAEoCRIPCgd3YXJuaW5nGAMgASgJItEBCgNLZXkSCgoCaWQYASABKAkSDAoEdXNlchgCIAEoCRIRCgl3b3Jrc3BhY2UYAyABKAkSDAoEcm9sZRgEIAEoCRINCgVhZ2VudBgFIAEoCRINCgVzdGF0ZRgGIAEoCRIVCg1jcmVhdGVkX2F0X21zGAcgASgDEhoKDWV4cGlyZXNfYXRfbXMYCCABKANIAIgBARIaCg1yZXZva2VkX2F0X21zGAkgASgDSAGIAQFCEAoOX2V4cGlyZXNfYXRfbXNCEAoOX3Jldm9rZWRfYXRfbXMiPQoPTGlzdEtleXNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDQoFbGltaXQYAiABKA0SDQoFYWZ0ZXIYAyABKAkiRgoQTGlzdEtleXNSZXNwb25zZRIkCgRrZXlzGAEgAygLMhYuY2xvaXN0ZXIuYWRtaW4udjEuS2V5EgwKBG1vcmUYAiABKAgiHwoQUmV2b2tlS2V5UmVxdWVzdBILCgNrZXkYASABKAkiMAoRUmV2b2tlS2V5UmVzcG9uc2USCgoCaWQYASABKAkSDwoHd2FybmluZxgCIAEoCSKvAQoFTW9kZWwSDAoEbmFtZRgBIAEoCRIPCgdwdXJwb3NlGAIgASgJEg0KBXJvdXRlGAMgASgJEg8KB3J1bnRpbWUYBCABKAkSDQoFc3RhdGUYBSABKAkSDgoGZGlnZXN0GAYgASgJEg4KBmRldmljZRgHIAEoCRIWCg5jb250ZXh0X3Rva2VucxgIIAEoDRIPCgdydW5uaW5nGAkgASgNEg8KB3dhaXRpbmcYCiABKA0iIQoRTGlzdE1vZGVsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSI+ChJMaXN0TW9kZWxzUmVzcG9uc2USKAoGbW9kZWxzGAEgAygLMhguY2xvaXN0ZXIuYWRtaW4udjEuTW9kZWwiLwoQTG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIk8KEUxvYWRNb2RlbFJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIjEKElVubG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIlEKE1VubG9hZE1vZGVsUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiXgoIUHJvdmlkZXISDAoEbmFtZRgBIAEoCRIMCgRraW5kGAIgASgJEhMKC3NlbGZfaG9zdGVkGAMgASgIEg8KB2NpcmN1aXQYBCABKAkSEAoIZmFpbHVyZXMYBSABKA0iJAoUTGlzdFByb3ZpZGVyc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJHChVMaXN0UHJvdmlkZXJzUmVzcG9uc2USLgoJcHJvdmlkZXJzGAEgAygLMhsuY2xvaXN0ZXIuYWRtaW4udjEuUHJvdmlkZXIigAEKC1VzYWdlRmlsdGVyEhEKCXdvcmtzcGFjZRgBIAEoCRIMCgR1c2VyGAIgASgJEhQKDG9yZ2FuaXphdGlvbhgDIAEoCRILCgNrZXkYBCABKAkSDQoFbW9kZWwYBSABKAkSDQoFYWdlbnQYBiABKAkSDwoHc2Vzc2lvbhgHIAEoCSKHAQoPR2V0VXNhZ2VSZXF1ZXN0EgwKBGNlbGwYASABKAkSEQoJYWxsX2NlbGxzGAIgASgIEgoKAmJ5GAMgASgJEi0KBXdoZXJlGAQgASgLMh4uY2xvaXN0ZXIuYWRtaW4udjEuVXNhZ2VGaWx0ZXISDAoEZnJvbRgFIAEoCRIKCgJ0bxgGIAEoCSJ2CgVVc2FnZRIMCgRuYW1lGAEgASgJEg0KBXR1cm5zGAIgASgDEhQKDGlucHV0X3Rva2VucxgDIAEoAxIVCg1jYWNoZWRfdG9rZW5zGAQgASgDEhUKDW91dHB1dF90b2tlbnMYBSABKAMSDAoEY29zdBgGIAEoASKYAQoQR2V0VXNhZ2VSZXNwb25zZRInCgV0b3RhbBgBIAEoCzIYLmNsb2lzdGVyLmFkbWluLnYxLlVzYWdlEigKBmdyb3VwcxgCIAMoCzIYLmNsb2lzdGVyLmFkbWluLnYxLlVzYWdlEhEKCXRydW5jYXRlZBgDIAEoCBINCgVjZWxscxgEIAMoCRIPCgdtaXNzaW5nGAUgAygJIpwBChNFeHBsYWluUm91dGVSZXF1ZXN0EgwKBGNlbGwYASABKAkSDAoEdXNlchgCIAEoCRIRCgl3b3Jrc3BhY2UYAyABKAkSDQoFbW9kZWwYBCABKAkSDQoFbGFiZWwYBSABKAkSDgoGYXR0YWNoGAYgAygJEhEKCWVtYmVkZGluZxgHIAEoCBIVCg1uZXZlcl9kZWdyYWRlGAggASgIIjsKCUNhbmRpZGF0ZRINCgVtb2RlbBgBIAEoCRINCgVyb3V0ZRgCIAEoCRIQCghkZWdyYWRlZBgDIAEoCCIrCgpQYXNzZWRPdmVyEg0KBW1vZGVsGAEgASgJEg4KBnJlYXNvbhgCIAEoCSInCglQbGFjZW1lbnQSDAoEa2luZBgBIAEoCRIMCgRjZWxsGAIgASgJIu8BChRFeHBsYWluUm91dGVSZXNwb25zZRIMCgRraW5kGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIwCgpjYW5kaWRhdGVzGAMgAygLMhwuY2xvaXN0ZXIuYWRtaW4udjEuQ2FuZGlkYXRlEjIKC3Bhc3NlZF9vdmVyGAQgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuUGFzc2VkT3ZlchINCgVsYWJlbBgFIAEoCRIvCglwbGFjZW1lbnQYBiABKAsyHC5jbG9pc3Rlci5hZG1pbi52MS5QbGFjZW1lbnQSEwoLZXhwbGFuYXRpb24YByADKAkihwEKB1JlY2VpcHQSEAoIcG9zaXRpb24YASABKAMSCgoCaWQYAiABKAkSDQoFYXRfbXMYAyABKAMSDAoEa2luZBgEIAEoCRIRCgl3b3Jrc3BhY2UYBSABKAkSDAoEdXNlchgGIAEoCRINCgVtb2RlbBgHIAEoCRIRCglzdGF0ZW1lbnQYCCABKAkijQEKDVJlY2VpcHRGaWx0ZXISEQoJd29ya3NwYWNlGAEgASgJEgwKBHVzZXIYAiABKAkSDQoFbW9kZWwYAyABKAkSDAoEa2luZBgEIAEoCRIUCgdmcm9tX21zGAUgASgDSACIAQESEgoFdG9fbXMYBiABKANIAYgBAUIKCghfZnJvbV9tc0IICgZfdG9fbXMioQEKE0xpc3RSZWNlaXB0c1JlcXVlc3QSDAoEY2VsbBgBIAEoCRIvCgV3aGVyZRgCIAEoCzIgLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHRGaWx0ZXISEgoFYWZ0ZXIYAyABKANIAIgBARITCgZiZWZvcmUYBCABKANIAYgBARINCgVsaW1pdBgFIAEoDUIICgZfYWZ0ZXJCCQoHX2JlZm9yZSJSChRMaXN0UmVjZWlwdHNSZXNwb25zZRIsCghyZWNlaXB0cxgBIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHQSDAoEbW9yZRgCIAEoCCJ0ChVTdHJlYW1SZWNlaXB0c1JlcXVlc3QSDAoEY2VsbBgBIAEoCRIvCgV3aGVyZRgCIAEoCzIgLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHRGaWx0ZXISEgoFYWZ0ZXIYAyABKANIAIgBAUIICgZfYWZ0ZXIiRQoWU3RyZWFtUmVjZWlwdHNSZXNwb25zZRIrCgdyZWNlaXB0GAEgASgLMhouY2xvaXN0ZXIuYWRtaW4udjEuUmVjZWlwdCIfChFHZXRSZWNlaXB0UmVxdWVzdBIKCgJpZBgBIAEoCSJnChJHZXRSZWNlaXB0UmVzcG9uc2USDAoEdHlwZRgBIAEoCRIRCglzdGF0ZW1lbnQYAiABKAkSDQoFaW5kZXgYAyABKAMSDQoFcHJvb2YYBCADKAkSEgoKY2hlY2twb2ludBgFIAEoCSI7CgtDYXJyaWVkQ2FsbBILCgNrZXkYASABKAkSDgoGbWV0aG9kGAIgASgJEg8KB3JlcXVlc3QYAyABKAwyqw4KDEFkbWluU2VydmljZRJWCglMaXN0Q2VsbHMSIy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0Q2VsbHNSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdENlbGxzUmVzcG9uc2USWwoKV2F0Y2hDZWxscxIkLmNsb2lzdGVyLmFkbWluLnYxLldhdGNoQ2VsbHNSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuV2F0Y2hDZWxsc1Jlc3BvbnNlMAESSgoFRHJhaW4SHy5jbG9pc3Rlci5hZG1pbi52MS5EcmFpblJlcXVlc3QaIC5jbG9pc3Rlci5hZG1pbi52MS5EcmFpblJlc3BvbnNlEk0KBlJlc3VtZRIgLmNsb2lzdGVyLmFkbWluLnYxLlJlc3VtZVJlcXVlc3QaIS5jbG9pc3Rlci5hZG1pbi52MS5SZXN1bWVSZXNwb25zZRJWCglHZXRQb2xpY3kSIy5jbG9pc3Rlci5hZG1pbi52MS5HZXRQb2xpY3lSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UG9saWN5UmVzcG9uc2USZQoOVmFsaWRhdGVQb2xpY3kSKC5jbG9pc3Rlci5hZG1pbi52MS5WYWxpZGF0ZVBvbGljeVJlcXVlc3QaKS5jbG9pc3Rlci5hZG1pbi52MS5WYWxpZGF0ZVBvbGljeVJlc3BvbnNlElkKCkRpZmZQb2xpY3kSJC5jbG9pc3Rlci5hZG1pbi52MS5EaWZmUG9saWN5UmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkRpZmZQb2xpY3lSZXNwb25zZRJcCgtBcHBseVBvbGljeRIlLmNsb2lzdGVyLmFkbWluLnYxLkFwcGx5UG9saWN5UmVxdWVzdBomLmNsb2lzdGVyLmFkbWluLnYxLkFwcGx5UG9saWN5UmVzcG9uc2USVgoJQ3JlYXRlS2V5EiMuY2xvaXN0ZXIuYWRtaW4udjEuQ3JlYXRlS2V5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLkNyZWF0ZUtleVJlc3BvbnNlElMKCExpc3RLZXlzEiIuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdEtleXNSZXF1ZXN0GiMuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdEtleXNSZXNwb25zZRJWCglSZXZva2VLZXkSIy5jbG9pc3Rlci5hZG1pbi52MS5SZXZva2VLZXlSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuUmV2b2tlS2V5UmVzcG9uc2USWQoKTGlzdE1vZGVscxIkLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RNb2RlbHNSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdE1vZGVsc1Jlc3BvbnNlElYKCUxvYWRNb2RlbBIjLmNsb2lzdGVyLmFkbWluLnYxLkxvYWRNb2RlbFJlcXVlc3QaJC5jbG9pc3Rlci5hZG1pbi52MS5Mb2FkTW9kZWxSZXNwb25zZRJcCgtVbmxvYWRNb2RlbBIlLmNsb2lzdGVyLmFkbWluLnYxLlVubG9hZE1vZGVsUmVxdWVzdBomLmNsb2lzdGVyLmFkbWluLnYxLlVubG9hZE1vZGVsUmVzcG9uc2USYgoNTGlzdFByb3ZpZGVycxInLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RQcm92aWRlcnNSZXF1ZXN0GiguY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFByb3ZpZGVyc1Jlc3BvbnNlElMKCEdldFVzYWdlEiIuY2xvaXN0ZXIuYWRtaW4udjEuR2V0VXNhZ2VSZXF1ZXN0GiMuY2xvaXN0ZXIuYWRtaW4udjEuR2V0VXNhZ2VSZXNwb25zZRJfCgxFeHBsYWluUm91dGUSJi5jbG9pc3Rlci5hZG1pbi52MS5FeHBsYWluUm91dGVSZXF1ZXN0GicuY2xvaXN0ZXIuYWRtaW4udjEuRXhwbGFpblJvdXRlUmVzcG9uc2USXwoMTGlzdFJlY2VpcHRzEiYuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFJlY2VpcHRzUmVxdWVzdBonLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RSZWNlaXB0c1Jlc3BvbnNlEmcKDlN0cmVhbVJlY2VpcHRzEiguY2xvaXN0ZXIuYWRtaW4udjEuU3RyZWFtUmVjZWlwdHNSZXF1ZXN0GikuY2xvaXN0ZXIuYWRtaW4udjEuU3RyZWFtUmVjZWlwdHNSZXNwb25zZTABElkKCkdldFJlY2VpcHQSJC5jbG9pc3Rlci5hZG1pbi52MS5HZXRSZWNlaXB0UmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkdldFJlY2VpcHRSZXNwb25zZWIGcHJvdG8z");
+  fileDesc("Ch1jbG9pc3Rlci9hZG1pbi92MS9hZG1pbi5wcm90bxIRY2xvaXN0ZXIuYWRtaW4udjEi/wEKB1Byb2Nlc3MSDAoEY2VsbBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIOCgZyZWdpb24YAyABKAkSEQoJY2xlYXJhbmNlGAQgASgJEgwKBHRpZXIYBSABKAkSLwoGbW9kZWxzGAYgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuT2ZmZXJlZE1vZGVsEg0KBXR1cm5zGAcgASgNEhAKCGRyYWluaW5nGAggASgIEhYKDnBvbGljeV92ZXJzaW9uGAkgASgDEhsKE3Jldm9jYXRpb25zX3ZlcnNpb24YCiABKAMSDwoHdmVyc2lvbhgLIAEoCRILCgN1cmwYDCABKAkiLAoMT2ZmZXJlZE1vZGVsEgwKBG5hbWUYASABKAkSDgoGbG9hZGVkGAIgASgIIk8KDEZhYnJpY1N0YXR1cxINCgVzdGF0ZRgBIAEoCRIwCgdpZ25vcmVkGAIgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuSWdub3JlZENvdW50Ii0KDElnbm9yZWRDb3VudBIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAMiIAoQTGlzdENlbGxzUmVxdWVzdBIMCgRjZWxsGAEgASgJIm8KEUxpc3RDZWxsc1Jlc3BvbnNlEikKBWNlbGxzGAEgAygLMhouY2xvaXN0ZXIuYWRtaW4udjEuUHJvY2VzcxIvCgZmYWJyaWMYAiABKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5GYWJyaWNTdGF0dXMiIQoRV2F0Y2hDZWxsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJwChJXYXRjaENlbGxzUmVzcG9uc2USKQoFY2VsbHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5Qcm9jZXNzEi8KBmZhYnJpYxgCIAEoCzIfLmNsb2lzdGVyLmFkbWluLnYxLkZhYnJpY1N0YXR1cyJKCgdSZXBsaWNhEhAKCGluc3RhbmNlGAEgASgJEg0KBXN0YXRlGAIgASgJEg0KBXR1cm5zGAMgASgNEg8KB2ZhaWx1cmUYBCABKAkiMgoMRHJhaW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSFAoMd2FpdF9zZWNvbmRzGAIgASgNIksKDURyYWluUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiHQoNUmVzdW1lUmVxdWVzdBIMCgRjZWxsGAEgASgJIkwKDlJlc3VtZVJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIiAKEEdldFBvbGljeVJlcXVlc3QSDAoEY2VsbBgBIAEoCSJEChFHZXRQb2xpY3lSZXNwb25zZRIOCgZwb2xpY3kYASABKAkSDgoGZGlnZXN0GAIgASgJEg8KB3ZlcnNpb24YAyABKAMiJwoVVmFsaWRhdGVQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCSJJChZWYWxpZGF0ZVBvbGljeVJlc3BvbnNlEg0KBXZhbGlkGAEgASgIEhAKCHByb2JsZW1zGAIgAygJEg4KBmRpZ2VzdBgDIAEoCSIjChFEaWZmUG9saWN5UmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoMUG9saWN5Q2hhbmdlEgwKBHBhdGgYASABKAkSDgoGYmVmb3JlGAIgASgJEg0KBWFmdGVyGAMgASgJImkKEkRpZmZQb2xpY3lSZXNwb25zZRIwCgdjaGFuZ2VzGAEgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuUG9saWN5Q2hhbmdlEhEKCXRydW5jYXRlZBgCIAEoCBIOCgZkaWdlc3QYAyABKAkiNwoSQXBwbHlQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCRIRCglpZl9kaWdlc3QYAiABKAkiRAoTQXBwbHlQb2xpY3lSZXNwb25zZRIMCgRraW5kGAEgASgJEg4KBmRpZ2VzdBgCIAEoCRIPCgd2ZXJzaW9uGAMgASgDImoKEENyZWF0ZUtleVJlcXVlc3QSDAoEdXNlchgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEcm9sZRgDIAEoCRINCgVhZ2VudBgEIAEoCRIYChBsaWZldGltZV9zZWNvbmRzGAUgASgDIj0KEUNyZWF0ZUtleVJlc3BvbnNlEgsKA2tleRgBIAEoCRIKCgJpZBgCIAEoCRIPCgd3YXJuaW5nGAMgASgJItEBCgNLZXkSCgoCaWQYASABKAkSDAoEdXNlchgCIAEoCRIRCgl3b3Jrc3BhY2UYAyABKAkSDAoEcm9sZRgEIAEoCRINCgVhZ2VudBgFIAEoCRINCgVzdGF0ZRgGIAEoCRIVCg1jcmVhdGVkX2F0X21zGAcgASgDEhoKDWV4cGlyZXNfYXRfbXMYCCABKANIAIgBARIaCg1yZXZva2VkX2F0X21zGAkgASgDSAGIAQFCEAoOX2V4cGlyZXNfYXRfbXNCEAoOX3Jldm9rZWRfYXRfbXMiPQoPTGlzdEtleXNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDQoFbGltaXQYAiABKA0SDQoFYWZ0ZXIYAyABKAkiRgoQTGlzdEtleXNSZXNwb25zZRIkCgRrZXlzGAEgAygLMhYuY2xvaXN0ZXIuYWRtaW4udjEuS2V5EgwKBG1vcmUYAiABKAgiHwoQUmV2b2tlS2V5UmVxdWVzdBILCgNrZXkYASABKAkiMAoRUmV2b2tlS2V5UmVzcG9uc2USCgoCaWQYASABKAkSDwoHd2FybmluZxgCIAEoCSKvAQoFTW9kZWwSDAoEbmFtZRgBIAEoCRIPCgdwdXJwb3NlGAIgASgJEg0KBXJvdXRlGAMgASgJEg8KB3J1bnRpbWUYBCABKAkSDQoFc3RhdGUYBSABKAkSDgoGZGlnZXN0GAYgASgJEg4KBmRldmljZRgHIAEoCRIWCg5jb250ZXh0X3Rva2VucxgIIAEoDRIPCgdydW5uaW5nGAkgASgNEg8KB3dhaXRpbmcYCiABKA0iIQoRTGlzdE1vZGVsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSI+ChJMaXN0TW9kZWxzUmVzcG9uc2USKAoGbW9kZWxzGAEgAygLMhguY2xvaXN0ZXIuYWRtaW4udjEuTW9kZWwiLwoQTG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIk8KEUxvYWRNb2RlbFJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIjEKElVubG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIlEKE1VubG9hZE1vZGVsUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiXgoIUHJvdmlkZXISDAoEbmFtZRgBIAEoCRIMCgRraW5kGAIgASgJEhMKC3NlbGZfaG9zdGVkGAMgASgIEg8KB2NpcmN1aXQYBCABKAkSEAoIZmFpbHVyZXMYBSABKA0iJAoUTGlzdFByb3ZpZGVyc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJHChVMaXN0UHJvdmlkZXJzUmVzcG9uc2USLgoJcHJvdmlkZXJzGAEgAygLMhsuY2xvaXN0ZXIuYWRtaW4udjEuUHJvdmlkZXIiOgoKVG9vbENoYW5nZRINCgVmaWVsZBgBIAEoCRIOCgZiZWZvcmUYAiABKAkSDQoFYWZ0ZXIYAyABKAkidAoEVG9vbBIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBmRpZ2VzdBgDIAEoCRIuCgdjaGFuZ2VzGAQgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuVG9vbENoYW5nZRIPCgdwcm9ibGVtGAUgASgJIlMKClRvb2xTZXJ2ZXISDAoEbmFtZRgBIAEoCRIPCgdwcm9ibGVtGAIgASgJEiYKBXRvb2xzGAMgAygLMhcuY2xvaXN0ZXIuYWRtaW4udjEuVG9vbCIwChBMaXN0VG9vbHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDgoGc2VydmVyGAIgASgJIkMKEUxpc3RUb29sc1Jlc3BvbnNlEi4KB3NlcnZlcnMYASADKAsyHS5jbG9pc3Rlci5hZG1pbi52MS5Ub29sU2VydmVyIj8KEUFjY2VwdFRvb2xSZXF1ZXN0EgwKBGNlbGwYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZkaWdlc3QYAyABKAkiMgoSQWNjZXB0VG9vbFJlc3BvbnNlEgwKBG5hbWUYASABKAkSDgoGZGlnZXN0GAIgASgJIoABCgtVc2FnZUZpbHRlchIRCgl3b3Jrc3BhY2UYASABKAkSDAoEdXNlchgCIAEoCRIUCgxvcmdhbml6YXRpb24YAyABKAkSCwoDa2V5GAQgASgJEg0KBW1vZGVsGAUgASgJEg0KBWFnZW50GAYgASgJEg8KB3Nlc3Npb24YByABKAkihwEKD0dldFVzYWdlUmVxdWVzdBIMCgRjZWxsGAEgASgJEhEKCWFsbF9jZWxscxgCIAEoCBIKCgJieRgDIAEoCRItCgV3aGVyZRgEIAEoCzIeLmNsb2lzdGVyLmFkbWluLnYxLlVzYWdlRmlsdGVyEgwKBGZyb20YBSABKAkSCgoCdG8YBiABKAkidgoFVXNhZ2USDAoEbmFtZRgBIAEoCRINCgV0dXJucxgCIAEoAxIUCgxpbnB1dF90b2tlbnMYAyABKAMSFQoNY2FjaGVkX3Rva2VucxgEIAEoAxIVCg1vdXRwdXRfdG9rZW5zGAUgASgDEgwKBGNvc3QYBiABKAEimAEKEEdldFVzYWdlUmVzcG9uc2USJwoFdG90YWwYASABKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIoCgZncm91cHMYAiADKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIRCgl0cnVuY2F0ZWQYAyABKAgSDQoFY2VsbHMYBCADKAkSDwoHbWlzc2luZxgFIAMoCSKcAQoTRXhwbGFpblJvdXRlUmVxdWVzdBIMCgRjZWxsGAEgASgJEgwKBHVzZXIYAiABKAkSEQoJd29ya3NwYWNlGAMgASgJEg0KBW1vZGVsGAQgASgJEg0KBWxhYmVsGAUgASgJEg4KBmF0dGFjaBgGIAMoCRIRCgllbWJlZGRpbmcYByABKAgSFQoNbmV2ZXJfZGVncmFkZRgIIAEoCCI7CglDYW5kaWRhdGUSDQoFbW9kZWwYASABKAkSDQoFcm91dGUYAiABKAkSEAoIZGVncmFkZWQYAyABKAgiKwoKUGFzc2VkT3ZlchINCgVtb2RlbBgBIAEoCRIOCgZyZWFzb24YAiABKAkiJwoJUGxhY2VtZW50EgwKBGtpbmQYASABKAkSDAoEY2VsbBgCIAEoCSLvAQoURXhwbGFpblJvdXRlUmVzcG9uc2USDAoEa2luZBgBIAEoCRIOCgZyZWFzb24YAiABKAkSMAoKY2FuZGlkYXRlcxgDIAMoCzIcLmNsb2lzdGVyLmFkbWluLnYxLkNhbmRpZGF0ZRIyCgtwYXNzZWRfb3ZlchgEIAMoCzIdLmNsb2lzdGVyLmFkbWluLnYxLlBhc3NlZE92ZXISDQoFbGFiZWwYBSABKAkSLwoJcGxhY2VtZW50GAYgASgLMhwuY2xvaXN0ZXIuYWRtaW4udjEuUGxhY2VtZW50EhMKC2V4cGxhbmF0aW9uGAcgAygJIocBCgdSZWNlaXB0EhAKCHBvc2l0aW9uGAEgASgDEgoKAmlkGAIgASgJEg0KBWF0X21zGAMgASgDEgwKBGtpbmQYBCABKAkSEQoJd29ya3NwYWNlGAUgASgJEgwKBHVzZXIYBiABKAkSDQoFbW9kZWwYByABKAkSEQoJc3RhdGVtZW50GAggASgJIo0BCg1SZWNlaXB0RmlsdGVyEhEKCXdvcmtzcGFjZRgBIAEoCRIMCgR1c2VyGAIgASgJEg0KBW1vZGVsGAMgASgJEgwKBGtpbmQYBCABKAkSFAoHZnJvbV9tcxgFIAEoA0gAiAEBEhIKBXRvX21zGAYgASgDSAGIAQFCCgoIX2Zyb21fbXNCCAoGX3RvX21zIqEBChNMaXN0UmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQESEwoGYmVmb3JlGAQgASgDSAGIAQESDQoFbGltaXQYBSABKA1CCAoGX2FmdGVyQgkKB19iZWZvcmUiUgoUTGlzdFJlY2VpcHRzUmVzcG9uc2USLAoIcmVjZWlwdHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0EgwKBG1vcmUYAiABKAgidAoVU3RyZWFtUmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQFCCAoGX2FmdGVyIkUKFlN0cmVhbVJlY2VpcHRzUmVzcG9uc2USKwoHcmVjZWlwdBgBIAEoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHQiHwoRR2V0UmVjZWlwdFJlcXVlc3QSCgoCaWQYASABKAkiZwoSR2V0UmVjZWlwdFJlc3BvbnNlEgwKBHR5cGUYASABKAkSEQoJc3RhdGVtZW50GAIgASgJEg0KBWluZGV4GAMgASgDEg0KBXByb29mGAQgAygJEhIKCmNoZWNrcG9pbnQYBSABKAkiOwoLQ2FycmllZENhbGwSCwoDa2V5GAEgASgJEg4KBm1ldGhvZBgCIAEoCRIPCgdyZXF1ZXN0GAMgASgMMt4PCgxBZG1pblNlcnZpY2USVgoJTGlzdENlbGxzEiMuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdENlbGxzUmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RDZWxsc1Jlc3BvbnNlElsKCldhdGNoQ2VsbHMSJC5jbG9pc3Rlci5hZG1pbi52MS5XYXRjaENlbGxzUmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLldhdGNoQ2VsbHNSZXNwb25zZTABEkoKBURyYWluEh8uY2xvaXN0ZXIuYWRtaW4udjEuRHJhaW5SZXF1ZXN0GiAuY2xvaXN0ZXIuYWRtaW4udjEuRHJhaW5SZXNwb25zZRJNCgZSZXN1bWUSIC5jbG9pc3Rlci5hZG1pbi52MS5SZXN1bWVSZXF1ZXN0GiEuY2xvaXN0ZXIuYWRtaW4udjEuUmVzdW1lUmVzcG9uc2USVgoJR2V0UG9saWN5EiMuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UG9saWN5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLkdldFBvbGljeVJlc3BvbnNlEmUKDlZhbGlkYXRlUG9saWN5EiguY2xvaXN0ZXIuYWRtaW4udjEuVmFsaWRhdGVQb2xpY3lSZXF1ZXN0GikuY2xvaXN0ZXIuYWRtaW4udjEuVmFsaWRhdGVQb2xpY3lSZXNwb25zZRJZCgpEaWZmUG9saWN5EiQuY2xvaXN0ZXIuYWRtaW4udjEuRGlmZlBvbGljeVJlcXVlc3QaJS5jbG9pc3Rlci5hZG1pbi52MS5EaWZmUG9saWN5UmVzcG9uc2USXAoLQXBwbHlQb2xpY3kSJS5jbG9pc3Rlci5hZG1pbi52MS5BcHBseVBvbGljeVJlcXVlc3QaJi5jbG9pc3Rlci5hZG1pbi52MS5BcHBseVBvbGljeVJlc3BvbnNlElYKCUNyZWF0ZUtleRIjLmNsb2lzdGVyLmFkbWluLnYxLkNyZWF0ZUtleVJlcXVlc3QaJC5jbG9pc3Rlci5hZG1pbi52MS5DcmVhdGVLZXlSZXNwb25zZRJTCghMaXN0S2V5cxIiLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RLZXlzUmVxdWVzdBojLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RLZXlzUmVzcG9uc2USVgoJUmV2b2tlS2V5EiMuY2xvaXN0ZXIuYWRtaW4udjEuUmV2b2tlS2V5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLlJldm9rZUtleVJlc3BvbnNlElkKCkxpc3RNb2RlbHMSJC5jbG9pc3Rlci5hZG1pbi52MS5MaXN0TW9kZWxzUmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RNb2RlbHNSZXNwb25zZRJWCglMb2FkTW9kZWwSIy5jbG9pc3Rlci5hZG1pbi52MS5Mb2FkTW9kZWxSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTG9hZE1vZGVsUmVzcG9uc2USXAoLVW5sb2FkTW9kZWwSJS5jbG9pc3Rlci5hZG1pbi52MS5VbmxvYWRNb2RlbFJlcXVlc3QaJi5jbG9pc3Rlci5hZG1pbi52MS5VbmxvYWRNb2RlbFJlc3BvbnNlEmIKDUxpc3RQcm92aWRlcnMSJy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0UHJvdmlkZXJzUmVxdWVzdBooLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RQcm92aWRlcnNSZXNwb25zZRJWCglMaXN0VG9vbHMSIy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0VG9vbHNSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFRvb2xzUmVzcG9uc2USWQoKQWNjZXB0VG9vbBIkLmNsb2lzdGVyLmFkbWluLnYxLkFjY2VwdFRvb2xSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuQWNjZXB0VG9vbFJlc3BvbnNlElMKCEdldFVzYWdlEiIuY2xvaXN0ZXIuYWRtaW4udjEuR2V0VXNhZ2VSZXF1ZXN0GiMuY2xvaXN0ZXIuYWRtaW4udjEuR2V0VXNhZ2VSZXNwb25zZRJfCgxFeHBsYWluUm91dGUSJi5jbG9pc3Rlci5hZG1pbi52MS5FeHBsYWluUm91dGVSZXF1ZXN0GicuY2xvaXN0ZXIuYWRtaW4udjEuRXhwbGFpblJvdXRlUmVzcG9uc2USXwoMTGlzdFJlY2VpcHRzEiYuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFJlY2VpcHRzUmVxdWVzdBonLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RSZWNlaXB0c1Jlc3BvbnNlEmcKDlN0cmVhbVJlY2VpcHRzEiguY2xvaXN0ZXIuYWRtaW4udjEuU3RyZWFtUmVjZWlwdHNSZXF1ZXN0GikuY2xvaXN0ZXIuYWRtaW4udjEuU3RyZWFtUmVjZWlwdHNSZXNwb25zZTABElkKCkdldFJlY2VpcHQSJC5jbG9pc3Rlci5hZG1pbi52MS5HZXRSZWNlaXB0UmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkdldFJlY2VpcHRSZXNwb25zZWIGcHJvdG8z");
 
 /**
  * One live process of a cell.
@@ -1094,6 +1094,205 @@ export const ListProvidersResponseSchema: GenMessage<ListProvidersResponse> = /*
   messageDesc(file_cloister_admin_v1_admin, 38);
 
 /**
+ * @generated from message cloister.admin.v1.ToolChange
+ */
+export type ToolChange = Message<"cloister.admin.v1.ToolChange"> & {
+  /**
+   * Such as `description` or `inputSchema`.
+   *
+   * @generated from field: string field = 1;
+   */
+  field: string;
+
+  /**
+   * JSON. Empty where the field is added, or removed.
+   *
+   * @generated from field: string before = 2;
+   */
+  before: string;
+
+  /**
+   * @generated from field: string after = 3;
+   */
+  after: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.ToolChange.
+ * Use `create(ToolChangeSchema)` to create a new message.
+ */
+export const ToolChangeSchema: GenMessage<ToolChange> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 39);
+
+/**
+ * @generated from message cloister.admin.v1.Tool
+ */
+export type Tool = Message<"cloister.admin.v1.Tool"> & {
+  /**
+   * SERVER.TOOL.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * `accepted`, `changed`, `new`, `gone` or `unusable`. Only an accepted tool can be called.
+   *
+   * @generated from field: string state = 2;
+   */
+  state: string;
+
+  /**
+   * Of the definition that the server gives now.
+   *
+   * @generated from field: string digest = 3;
+   */
+  digest: string;
+
+  /**
+   * @generated from field: repeated cloister.admin.v1.ToolChange changes = 4;
+   */
+  changes: ToolChange[];
+
+  /**
+   * Why it is unusable.
+   *
+   * @generated from field: string problem = 5;
+   */
+  problem: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.Tool.
+ * Use `create(ToolSchema)` to create a new message.
+ */
+export const ToolSchema: GenMessage<Tool> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 40);
+
+/**
+ * @generated from message cloister.admin.v1.ToolServer
+ */
+export type ToolServer = Message<"cloister.admin.v1.ToolServer"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Why it could not be asked.
+   *
+   * @generated from field: string problem = 2;
+   */
+  problem: string;
+
+  /**
+   * @generated from field: repeated cloister.admin.v1.Tool tools = 3;
+   */
+  tools: Tool[];
+};
+
+/**
+ * Describes the message cloister.admin.v1.ToolServer.
+ * Use `create(ToolServerSchema)` to create a new message.
+ */
+export const ToolServerSchema: GenMessage<ToolServer> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 41);
+
+/**
+ * @generated from message cloister.admin.v1.ListToolsRequest
+ */
+export type ListToolsRequest = Message<"cloister.admin.v1.ListToolsRequest"> & {
+  /**
+   * @generated from field: string cell = 1;
+   */
+  cell: string;
+
+  /**
+   * Default: every server.
+   *
+   * @generated from field: string server = 2;
+   */
+  server: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.ListToolsRequest.
+ * Use `create(ListToolsRequestSchema)` to create a new message.
+ */
+export const ListToolsRequestSchema: GenMessage<ListToolsRequest> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 42);
+
+/**
+ * @generated from message cloister.admin.v1.ListToolsResponse
+ */
+export type ListToolsResponse = Message<"cloister.admin.v1.ListToolsResponse"> & {
+  /**
+   * @generated from field: repeated cloister.admin.v1.ToolServer servers = 1;
+   */
+  servers: ToolServer[];
+};
+
+/**
+ * Describes the message cloister.admin.v1.ListToolsResponse.
+ * Use `create(ListToolsResponseSchema)` to create a new message.
+ */
+export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 43);
+
+/**
+ * @generated from message cloister.admin.v1.AcceptToolRequest
+ */
+export type AcceptToolRequest = Message<"cloister.admin.v1.AcceptToolRequest"> & {
+  /**
+   * @generated from field: string cell = 1;
+   */
+  cell: string;
+
+  /**
+   * SERVER.TOOL.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * As ListTools gave it. The call is refused if the definition has changed since.
+   *
+   * @generated from field: string digest = 3;
+   */
+  digest: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.AcceptToolRequest.
+ * Use `create(AcceptToolRequestSchema)` to create a new message.
+ */
+export const AcceptToolRequestSchema: GenMessage<AcceptToolRequest> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 44);
+
+/**
+ * @generated from message cloister.admin.v1.AcceptToolResponse
+ */
+export type AcceptToolResponse = Message<"cloister.admin.v1.AcceptToolResponse"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string digest = 2;
+   */
+  digest: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.AcceptToolResponse.
+ * Use `create(AcceptToolResponseSchema)` to create a new message.
+ */
+export const AcceptToolResponseSchema: GenMessage<AcceptToolResponse> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 45);
+
+/**
  * @generated from message cloister.admin.v1.UsageFilter
  */
 export type UsageFilter = Message<"cloister.admin.v1.UsageFilter"> & {
@@ -1138,7 +1337,7 @@ export type UsageFilter = Message<"cloister.admin.v1.UsageFilter"> & {
  * Use `create(UsageFilterSchema)` to create a new message.
  */
 export const UsageFilterSchema: GenMessage<UsageFilter> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 39);
+  messageDesc(file_cloister_admin_v1_admin, 46);
 
 /**
  * @generated from message cloister.admin.v1.GetUsageRequest
@@ -1186,7 +1385,7 @@ export type GetUsageRequest = Message<"cloister.admin.v1.GetUsageRequest"> & {
  * Use `create(GetUsageRequestSchema)` to create a new message.
  */
 export const GetUsageRequestSchema: GenMessage<GetUsageRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 40);
+  messageDesc(file_cloister_admin_v1_admin, 47);
 
 /**
  * @generated from message cloister.admin.v1.Usage
@@ -1228,7 +1427,7 @@ export type Usage = Message<"cloister.admin.v1.Usage"> & {
  * Use `create(UsageSchema)` to create a new message.
  */
 export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 41);
+  messageDesc(file_cloister_admin_v1_admin, 48);
 
 /**
  * @generated from message cloister.admin.v1.GetUsageResponse
@@ -1271,7 +1470,7 @@ export type GetUsageResponse = Message<"cloister.admin.v1.GetUsageResponse"> & {
  * Use `create(GetUsageResponseSchema)` to create a new message.
  */
 export const GetUsageResponseSchema: GenMessage<GetUsageResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 42);
+  messageDesc(file_cloister_admin_v1_admin, 49);
 
 /**
  * @generated from message cloister.admin.v1.ExplainRouteRequest
@@ -1329,7 +1528,7 @@ export type ExplainRouteRequest = Message<"cloister.admin.v1.ExplainRouteRequest
  * Use `create(ExplainRouteRequestSchema)` to create a new message.
  */
 export const ExplainRouteRequestSchema: GenMessage<ExplainRouteRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 43);
+  messageDesc(file_cloister_admin_v1_admin, 50);
 
 /**
  * @generated from message cloister.admin.v1.Candidate
@@ -1356,7 +1555,7 @@ export type Candidate = Message<"cloister.admin.v1.Candidate"> & {
  * Use `create(CandidateSchema)` to create a new message.
  */
 export const CandidateSchema: GenMessage<Candidate> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 44);
+  messageDesc(file_cloister_admin_v1_admin, 51);
 
 /**
  * @generated from message cloister.admin.v1.PassedOver
@@ -1378,7 +1577,7 @@ export type PassedOver = Message<"cloister.admin.v1.PassedOver"> & {
  * Use `create(PassedOverSchema)` to create a new message.
  */
 export const PassedOverSchema: GenMessage<PassedOver> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 45);
+  messageDesc(file_cloister_admin_v1_admin, 52);
 
 /**
  * @generated from message cloister.admin.v1.Placement
@@ -1404,7 +1603,7 @@ export type Placement = Message<"cloister.admin.v1.Placement"> & {
  * Use `create(PlacementSchema)` to create a new message.
  */
 export const PlacementSchema: GenMessage<Placement> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 46);
+  messageDesc(file_cloister_admin_v1_admin, 53);
 
 /**
  * @generated from message cloister.admin.v1.ExplainRouteResponse
@@ -1455,7 +1654,7 @@ export type ExplainRouteResponse = Message<"cloister.admin.v1.ExplainRouteRespon
  * Use `create(ExplainRouteResponseSchema)` to create a new message.
  */
 export const ExplainRouteResponseSchema: GenMessage<ExplainRouteResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 47);
+  messageDesc(file_cloister_admin_v1_admin, 54);
 
 /**
  * A leaf of the log: a turn's receipt, or an operator's action.
@@ -1513,7 +1712,7 @@ export type Receipt = Message<"cloister.admin.v1.Receipt"> & {
  * Use `create(ReceiptSchema)` to create a new message.
  */
 export const ReceiptSchema: GenMessage<Receipt> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 48);
+  messageDesc(file_cloister_admin_v1_admin, 55);
 
 /**
  * @generated from message cloister.admin.v1.ReceiptFilter
@@ -1557,7 +1756,7 @@ export type ReceiptFilter = Message<"cloister.admin.v1.ReceiptFilter"> & {
  * Use `create(ReceiptFilterSchema)` to create a new message.
  */
 export const ReceiptFilterSchema: GenMessage<ReceiptFilter> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 49);
+  messageDesc(file_cloister_admin_v1_admin, 56);
 
 /**
  * @generated from message cloister.admin.v1.ListReceiptsRequest
@@ -1598,7 +1797,7 @@ export type ListReceiptsRequest = Message<"cloister.admin.v1.ListReceiptsRequest
  * Use `create(ListReceiptsRequestSchema)` to create a new message.
  */
 export const ListReceiptsRequestSchema: GenMessage<ListReceiptsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 50);
+  messageDesc(file_cloister_admin_v1_admin, 57);
 
 /**
  * @generated from message cloister.admin.v1.ListReceiptsResponse
@@ -1620,7 +1819,7 @@ export type ListReceiptsResponse = Message<"cloister.admin.v1.ListReceiptsRespon
  * Use `create(ListReceiptsResponseSchema)` to create a new message.
  */
 export const ListReceiptsResponseSchema: GenMessage<ListReceiptsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 51);
+  messageDesc(file_cloister_admin_v1_admin, 58);
 
 /**
  * @generated from message cloister.admin.v1.StreamReceiptsRequest
@@ -1649,7 +1848,7 @@ export type StreamReceiptsRequest = Message<"cloister.admin.v1.StreamReceiptsReq
  * Use `create(StreamReceiptsRequestSchema)` to create a new message.
  */
 export const StreamReceiptsRequestSchema: GenMessage<StreamReceiptsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 52);
+  messageDesc(file_cloister_admin_v1_admin, 59);
 
 /**
  * @generated from message cloister.admin.v1.StreamReceiptsResponse
@@ -1666,7 +1865,7 @@ export type StreamReceiptsResponse = Message<"cloister.admin.v1.StreamReceiptsRe
  * Use `create(StreamReceiptsResponseSchema)` to create a new message.
  */
 export const StreamReceiptsResponseSchema: GenMessage<StreamReceiptsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 53);
+  messageDesc(file_cloister_admin_v1_admin, 60);
 
 /**
  * @generated from message cloister.admin.v1.GetReceiptRequest
@@ -1685,7 +1884,7 @@ export type GetReceiptRequest = Message<"cloister.admin.v1.GetReceiptRequest"> &
  * Use `create(GetReceiptRequestSchema)` to create a new message.
  */
 export const GetReceiptRequestSchema: GenMessage<GetReceiptRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 54);
+  messageDesc(file_cloister_admin_v1_admin, 61);
 
 /**
  * A verification bundle.
@@ -1724,7 +1923,7 @@ export type GetReceiptResponse = Message<"cloister.admin.v1.GetReceiptResponse">
  * Use `create(GetReceiptResponseSchema)` to create a new message.
  */
 export const GetReceiptResponseSchema: GenMessage<GetReceiptResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 55);
+  messageDesc(file_cloister_admin_v1_admin, 62);
 
 /**
  * A call as one cell carries it to another, which checks the key again.
@@ -1753,7 +1952,7 @@ export type CarriedCall = Message<"cloister.admin.v1.CarriedCall"> & {
  * Use `create(CarriedCallSchema)` to create a new message.
  */
 export const CarriedCallSchema: GenMessage<CarriedCall> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 56);
+  messageDesc(file_cloister_admin_v1_admin, 63);
 
 /**
  * Every call needs `authorization: Bearer KEY` metadata. An auditor's key reads; an operator's also changes, and each
@@ -1891,6 +2090,24 @@ export const AdminService: GenService<{
     methodKind: "unary";
     input: typeof ListProvidersRequestSchema;
     output: typeof ListProvidersResponseSchema;
+  },
+  /**
+   * Asks the tool servers anew, and compares what they list with what was accepted.
+   *
+   * @generated from rpc cloister.admin.v1.AdminService.ListTools
+   */
+  listTools: {
+    methodKind: "unary";
+    input: typeof ListToolsRequestSchema;
+    output: typeof ListToolsResponseSchema;
+  },
+  /**
+   * @generated from rpc cloister.admin.v1.AdminService.AcceptTool
+   */
+  acceptTool: {
+    methodKind: "unary";
+    input: typeof AcceptToolRequestSchema;
+    output: typeof AcceptToolResponseSchema;
   },
   /**
    * @generated from rpc cloister.admin.v1.AdminService.GetUsage
