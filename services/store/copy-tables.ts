@@ -1,6 +1,8 @@
 import type Sqlite from "better-sqlite3";
 import { type Kysely, sql } from "kysely";
 import { append, type Frontier, leafHash, rootOf } from "../../cells/proof/tree.ts";
+import { indexTable } from "./documents/schema.ts";
+import { rebuildIndex } from "./documents/text-index.ts";
 import { sha256 } from "./log.ts";
 import { sealTable } from "./seal.ts";
 import type { Database } from "./tables.ts";
@@ -21,7 +23,8 @@ export async function copyTables(
   const names = source.prepare("select name from sqlite_master where type = 'table'").pluck().all() as string[];
   const untyped = target as unknown as Kysely<Record<string, Row>>;
   const sizes: Record<string, number> = {};
-  for (const table of names.filter((name) => name !== sealTable && !/^(sqlite|kysely)_/.test(name))) {
+  const staysBehind = (name: string): boolean => name === sealTable || name.startsWith(indexTable);
+  for (const table of names.filter((name) => !staysBehind(name) && !/^(sqlite|kysely)_/.test(name))) {
     const rows = source.prepare(`select count(*) from "${table}"`).pluck().get() as number;
     let copied = 0;
     for (const page of pagesOf(source, table)) {
@@ -36,6 +39,7 @@ export async function copyTables(
     if (count !== rows) throw new Error(`the table ${table} has ${rows} rows, and its copy has ${count}`);
     sizes[table] = rows;
   }
+  await rebuildIndex(target, "postgres");
   return sizes;
 }
 
