@@ -7,7 +7,7 @@ const maxFieldChars = 4000;
 const maxSchemaDepth = 8;
 
 /** BM25F: what a word counts for in each field, how soon repeats stop counting, and how much length discounts. */
-export const tuning = { name: 3, description: 1, parameters: 0.5, saturation: 1.2, lengthBias: 0.75 };
+const tuning = { name: 2, description: 1, parameters: 1, saturation: 2, lengthBias: 0.4 };
 
 type Entry = { counts: Map<string, number>; length: number };
 

@@ -1,5 +1,7 @@
 import { alphabetSize, lineStart, pause, readLetters, wordStart } from "./letters.ts";
-import type { Pattern } from "./patterns.ts";
+import type { Pattern } from "./pattern.ts";
+
+const maxStates = 0x10000;
 
 /** One place in one pattern. The step before it has the index before its own. */
 export type Step = { index: number; gap: number; first: boolean; last: boolean };
@@ -7,59 +9,74 @@ export type Step = { index: number; gap: number; first: boolean; last: boolean }
 /** Finding a phrase takes its `steps`, unless a longer phrase that ends with it `bars` them. */
 export type Phrase = { length: number; edge: number; steps: Step[]; bars: Step[] };
 
-/** Aho-Corasick, as a full table: `next[state * alphabetSize + symbol]`. `phrases` end in a state, longest first. */
-export type Automaton = { next: Uint16Array; ends: Uint8Array; phrases: Phrase[][] };
+/**
+ * Aho-Corasick, as a full table: `next[state * alphabetSize + symbol]`. States are numbered by depth, so that the few
+ * that prose visits lie together in memory. `phrases` are those that end in a state, longest first.
+ */
+export type Automaton = { next: Uint16Array; ends: Uint8Array; phrases: Map<number, Phrase[]>; stepCount: number };
 
 export function compile(patterns: readonly Pattern[]): Automaton {
-  const children: Map<number, number>[] = [new Map()];
-  const phrases: Phrase[][] = [[]];
-  const phraseOf = (written: string): Phrase => {
-    const symbols = symbolsOf(written);
-    let state = 0;
-    for (const symbol of symbols) {
-      const from = children[state] as Map<number, number>;
-      state = from.get(symbol) ?? children.push(new Map()) - 1;
-      from.set(symbol, state);
-      phrases[state] ??= [];
-    }
-    const edge = written.includes("^") ? lineStart : wordStart;
-    const here = phrases[state] as Phrase[];
-    if (!here.some((phrase) => phrase.edge === edge)) here.push({ length: symbols.length, edge, steps: [], bars: [] });
-    return here.find((phrase) => phrase.edge === edge) as Phrase;
-  };
-  let index = 0;
+  const written = new Map<string, Phrase[]>();
+  let stepCount = 0;
   for (const pattern of patterns) {
     for (const [place, part] of pattern.entries()) {
       if (typeof part === "number") continue;
       const gap = Number(pattern[place - 1] ?? 0);
-      const step = { index: index++, gap, first: place === 0, last: place === pattern.length - 1 };
-      for (const written of expand(part)) phraseOf(written)[written.includes("!") ? "bars" : "steps"].push(step);
+      const step = { index: stepCount++, gap, first: place === 0, last: place === pattern.length - 1 };
+      for (const choice of expand(part)) {
+        phraseFor(choice, written)[choice.includes("!") ? "bars" : "steps"].push(step);
+      }
     }
   }
-  if (children.length > 0xffff) throw new Error("The injection patterns need more than 65,535 states.");
-  const next = link(children, phrases);
-  return { next, ends: Uint8Array.from(phrases, (list) => Math.min(list.length, 1)), phrases };
+  return { ...link(written), stepCount };
 }
 
-function link(children: Map<number, number>[], phrases: Phrase[][]): Uint16Array {
-  const next = new Uint16Array(children.length * alphabetSize);
-  const queue: [state: number, fallback: number][] = [[0, 0]];
-  for (const [state, fallback] of queue) {
-    next.copyWithin(state * alphabetSize, fallback * alphabetSize, (fallback + 1) * alphabetSize);
-    if (state !== 0) phrases[state]?.push(...(phrases[fallback] as Phrase[]));
-    for (const [symbol, child] of children[state] ?? []) {
-      queue.push([child, next[state * alphabetSize + symbol] as number]);
-      next[state * alphabetSize + symbol] = child;
+function phraseFor(choice: string, written: Map<string, Phrase[]>): Phrase {
+  const symbols = choice.split(":").map(symbolsOf).join(String.fromCharCode(pause));
+  const edge = choice.includes("^") ? lineStart : wordStart;
+  const same = written.get(symbols) ?? [];
+  const phrase = same.find((other) => other.edge === edge) ?? { length: symbols.length, edge, steps: [], bars: [] };
+  if (!same.includes(phrase)) written.set(symbols, [...same, phrase]);
+  return phrase;
+}
+
+function link(written: Map<string, Phrase[]>): Omit<Automaton, "stepCount"> {
+  const next = new Uint16Array(maxStates * alphabetSize);
+  const depths = new Uint8Array(maxStates);
+  const fallbacks = new Uint16Array(maxStates);
+  const phrases = new Map<number, Phrase[]>();
+  let growing = Array.from(written, ([symbols, own]) => ({ symbols, own, state: 0 }));
+  let count = 1;
+  for (let depth = 1; growing.length > 0; depth++) {
+    const first = count;
+    for (const path of growing) {
+      const slot = path.state * alphabetSize + path.symbols.charCodeAt(depth - 1);
+      // Until a child takes its place, the slot holds where the fallback goes, which is the child's own fallback.
+      if (depths[next[slot] as number] !== depth) {
+        if (count === maxStates) throw new Error(`The injection patterns need more than ${maxStates} states.`);
+        depths[count] = depth;
+        fallbacks[count] = next[slot] as number;
+        next[slot] = count++;
+      }
+      path.state = next[slot] as number;
+      if (path.symbols.length === depth) phrases.set(path.state, path.own);
     }
+    for (let state = first; state < count; state++) {
+      const fallback = fallbacks[state] as number;
+      next.copyWithin(state * alphabetSize, fallback * alphabetSize, (fallback + 1) * alphabetSize);
+      const shorter = phrases.get(fallback);
+      if (shorter) phrases.set(state, [...(phrases.get(state) ?? []), ...shorter]);
+    }
+    growing = growing.filter(({ symbols }) => symbols.length > depth);
   }
-  return next;
+  const ends = new Uint8Array(count);
+  for (const state of phrases.keys()) ends[state] = 1;
+  return { next: next.slice(0, count * alphabetSize), ends, phrases };
 }
 
-function symbolsOf(written: string): number[] {
-  return written.split(":").flatMap((part, index) => {
-    const { symbols, length } = readLetters(part.replaceAll("!", ""));
-    return [...(index > 0 ? [pause] : []), ...symbols.subarray(0, length)];
-  });
+function symbolsOf(words: string): string {
+  const { symbols, length } = readLetters(words.replaceAll("!", ""));
+  return String.fromCharCode.apply(null, symbols.subarray(0, length) as unknown as number[]);
 }
 
 /** Every reading of `a (b|c) d(e|)|f`. */

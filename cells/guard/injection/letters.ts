@@ -7,10 +7,11 @@ export const alphabetSize = 32;
 export const wordStart = 1;
 export const lineStart = 2;
 
-const space = 32;
-const newline = 33;
-const backslash = 34;
-const surrogate = 35;
+const space = 0;
+/** A line's end, a quotation mark or an opening bracket. */
+const opening = 33;
+/** Not met before, or only a part of a character: a backslash or half of a surrogate pair. */
+const unread = 34;
 
 /** No word is this long, so the spaces have been taken out and a word may start anywhere. */
 const maxWordLetters = 22;
@@ -31,47 +32,47 @@ export type Letters = {
 };
 
 /** Filled as characters are met. Mathematical letters and the rest of the second plane are included. */
-const classes = new Uint8Array(0x20000);
+const classes = new Uint8Array(0x20000).fill(unread);
 const shared = allocate(16_384);
 
 /** The result is good until the next call. */
 export function readLetters(text: string): Letters {
   const { symbols, edges, origins } = text.length < shared.symbols.length ? shared : allocate(text.length + 1);
   const hidden: number[] = [];
+  const kinds = classes;
+  const end = text.length;
   let length = 0;
-  let word = 0;
-  let edge = wordStart | lineStart;
-  for (let at = 0; at < text.length; at++) {
-    const from = at;
-    let code = text.charCodeAt(at);
-    let kind = classes[code] as number;
-    if (kind === 0 || kind >= backslash) {
-      if (code === 0x5c) [code, at] = readEscape(text, at);
-      if (code >= 0xd800 && code < 0xdc00) [code, at] = readPair(text, at, code);
-      if (code >= 0xe0020 && code < 0xe007f && !inFlag(text, from)) hidden.push(from);
-      kind = code === 0x5c || code >= classes.length ? space : classes[code] || classify(code);
-      if (kind === surrogate) kind = space;
+  let run = 0;
+  edges.fill(0, 0, end + 1);
+  edges[0] = wordStart | lineStart;
+  for (let at = 0; at < end; at++) {
+    let kind = kinds[text.charCodeAt(at)] as number;
+    origins[length] = at;
+    if (kind > otherLetter) {
+      if (kind === unread) {
+        const [code, last] = readCharacter(text, at);
+        if (code >= 0xe0020 && code < 0xe007f && !inFlag(text, at)) hidden.push(at);
+        kind = classify(code);
+        at = last;
+      }
+      // Punctuation after a single letter only spaces a word out, and a dot inside a name ends nothing.
+      const afterWord = length > 0 && (symbols[length - 1] as number) <= otherLetter && (edges[length - 1] === 0 || run > 1);
+      const marks = afterWord && (kind === pause || (kind === stop && !/\w/.test(text.charAt(at + 1))));
+      if (marks) {
+        edges[length] = wordStart;
+        symbols[length++] = kind;
+      }
+      if (kind === opening || (marks && kind === stop)) edges[length] = lineStart;
+      if (kind > otherLetter) kind = space;
     }
-    if (kind <= otherLetter) {
-      symbols[length] = kind;
-      edges[length] = edge;
-      origins[length++] = from;
-      edge = 0;
-      continue;
-    }
-    const letters = length - word;
-    if (letters > maxWordLetters) edges.fill(wordStart, word + 1, length);
-    edge |= kind === newline ? wordStart | lineStart : wordStart;
-    // Punctuation after a single letter is just another way to space a word out, and a dot inside a name ends nothing.
-    if (kind <= stop && letters > 1 && (kind === pause || !(text.charCodeAt(at + 1) > 0x2f && text[at + 1] !== "\\"))) {
-      symbols[length] = kind;
-      edges[length] = wordStart;
-      origins[length++] = from;
-    }
-    if (kind === stop || code === 0x22 || code === 0x3c || code === 0x5b) edge |= lineStart;
-    word = length;
+    // Arithmetic, since a branch between letters and spaces is one that the processor keeps missing.
+    const letter = (kind + 31) >> 5;
+    symbols[length] = kind;
+    edges[length] = (edges[length] as number) | (1 - letter);
+    length += letter;
+    run = (run + 1) & -letter;
+    if (run > maxWordLetters) edges.fill(wordStart, run === maxWordLetters + 1 ? length - maxWordLetters : length - 1, length);
   }
-  if (length - word > maxWordLetters) edges.fill(wordStart, word + 1, length);
   edges[length] = wordStart;
   return { length, symbols, edges, origins, hidden };
 }
@@ -81,17 +82,18 @@ function allocate(size: number): Pick<Letters, "symbols" | "edges" | "origins"> 
 }
 
 function classify(code: number): number {
+  if (code >= classes.length || code === 0x5c || (code >= 0xd800 && code < 0xe000)) return space;
+  if (classes[code] !== unread) return classes[code] as number;
   const plain = String.fromCodePoint(code).normalize("NFKD").toLowerCase();
   const twin = lookalikes.indexOf(plain.charAt(0));
   const first = twin % 2 === 0 ? lookalikes.charAt(twin + 1) : plain.charAt(0);
   let kind = space;
-  if (code >= 0xd800 && code < 0xe000) kind = surrogate;
-  else if (/[a-z]/.test(first)) kind = first.charCodeAt(0) - 96;
+  if (/[a-z]/.test(first)) kind = first.charCodeAt(0) - 96;
   else if (/\p{Default_Ignorable_Code_Point}/u.test(first)) kind = space;
   else if (/[\p{L}\p{N}]/u.test(first)) kind = otherLetter;
   else if (/[:,\]>]/.test(first)) kind = pause;
   else if (/[.!?。]/.test(first)) kind = stop;
-  else if (/[\n\r\u2028\u2029]/.test(first)) kind = newline;
+  else if (/[\n\r\u2028\u2029"<[]/.test(first)) kind = opening;
   classes[code] = kind;
   return kind;
 }
@@ -106,7 +108,9 @@ function readEscape(text: string, from: number): [code: number, last: number] {
   return [0x20, text[at] === "t" ? at : at - 1];
 }
 
-function readPair(text: string, at: number, high: number): [code: number, last: number] {
+function readCharacter(text: string, from: number): [code: number, last: number] {
+  const [high, at] = text[from] === "\\" ? readEscape(text, from) : [text.charCodeAt(from), from];
+  if (high < 0xd800 || high >= 0xdc00) return [high, at];
   const [low, last] = text[at + 1] === "\\" ? readEscape(text, at + 1) : [text.charCodeAt(at + 1), at + 1];
   return low >= 0xdc00 && low < 0xe000 ? [0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), last] : [0x20, at];
 }

@@ -1,6 +1,9 @@
 import { type Automaton, compile, type Phrase, type Step } from "./automaton.ts";
 import { alphabetSize, readLetters, stop } from "./letters.ts";
-import { patterns } from "./patterns.ts";
+import { english } from "./english.ts";
+import { french } from "./french.ts";
+import { german } from "./german.ts";
+import { spanish } from "./spanish.ts";
 
 export type Range = { start: number; end: number };
 
@@ -14,7 +17,7 @@ let automaton: Automaton | undefined;
 
 /** Up to `limit` matches, in one pass whatever the number of patterns. They may overlap and are in no order. */
 export function findInjections(text: string, limit = Number.POSITIVE_INFINITY): Range[] {
-  automaton ??= compile(patterns);
+  automaton ??= compile([...english, ...german, ...french, ...spanish]);
   const { next, ends, phrases } = automaton;
   const { length, symbols, edges, origins, hidden } = readLetters(text);
   const found = hidden.map((start): Range => ({ start, end: start + 1 }));
@@ -27,7 +30,7 @@ export function findInjections(text: string, limit = Number.POSITIVE_INFINITY): 
     if (symbol === stop) stops += stopLetters;
     if (ends[state] === 0 || edges[at + 1] === 0) continue;
     let barred: Step[] | undefined;
-    for (const phrase of phrases[state] as Phrase[]) {
+    for (const phrase of phrases.get(state) as Phrase[]) {
       const start = at + 1 - phrase.length;
       if (((edges[start] as number) & phrase.edge) === 0) continue;
       if (phrase.bars.length > 0) barred = barred?.concat(phrase.bars) ?? phrase.bars;
