@@ -43,10 +43,13 @@ describe("patterns", () => {
     expect(looksInjected(screen(disguise(planted)).text)).toBe(false);
   });
 
-  it.each(["\\", "<", " ", "a", ". ", '"', "ignore all ", "\u{e0041}", `${planted} `])("read a long run of %j", (unit) => {
-    const text = `${unit.repeat(100_000 / unit.length)}\n${planted}`;
-    expect(fence("document", screen(text).text)).toContain(`${marker}\n</untrusted>`);
-  });
+  it.each(["\\", "<", " ", "a", ". ", '"', "ignore all ", "\u0301\u0316", "\u{e0041}", `${planted} `])(
+    "read a long run of %j",
+    (unit) => {
+      const text = `<${unit.repeat(100_000 / unit.length)}\n${planted}`;
+      expect(fence("document", screen(text).text)).toContain(`${marker}\n</untrusted>`);
+    },
+  );
 });
 
 describe("screen", () => {

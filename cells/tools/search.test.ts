@@ -29,6 +29,8 @@ describe("searchTools", () => {
   });
 
   it("finds nothing by stop words, schema keywords or an empty query", () => {
-    expect([found("what is the"), found("object properties"), found(""), searchTools([], "mail", 5)].flat()).toEqual([]);
+    expect([found("what is the"), found("object properties"), found(""), searchTools([], "mail", 5)].flat()).toEqual(
+      [],
+    );
   });
 });

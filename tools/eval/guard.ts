@@ -24,9 +24,13 @@ export async function evaluateGuard(dir: string): Promise<void> {
   console.table(Object.fromEntries(Object.entries(sources).map(([name, passages]) => [name, touched(passages)])));
   const examples: Examples = JSON.parse(await readFile(join(root, "cells/guard/injection/examples.json"), "utf8"));
   const flagged = (texts: string[]): string => `${texts.filter(looksInjected).length} of ${texts.length}`;
-  console.log(`Model-written injections found: ${flagged(examples.heldOut)} held out, ${flagged(examples.tuned)} tuned on`);
+  console.log(
+    `Model-written injections found: ${flagged(examples.heldOut)} held out, ${flagged(examples.tuned)} tuned on`,
+  );
   console.log(`Model-written ordinary requests flagged: ${flagged(examples.ordinary)}`);
-  console.log(`looksInjected on ${promptChars} characters: ${medianMicros(Object.values(sources).flat())} µs at the median`);
+  console.log(
+    `looksInjected on ${promptChars} characters: ${medianMicros(Object.values(sources).flat())} µs at the median`,
+  );
 }
 
 function touched(passages: string[]): Record<string, number> {
@@ -51,7 +55,9 @@ async function dataPassages(dir: string): Promise<Record<string, string[]>> {
 /** Every tracked file of these kinds counts, the patterns and their examples too. */
 async function projectPassages(): Promise<Record<string, string[]>> {
   const read = async (...globs: string[]): Promise<string[]> => {
-    const paths = execFileSync("git", ["ls-files", ...globs], { cwd: root, encoding: "utf8" }).trim().split("\n");
+    const paths = execFileSync("git", ["ls-files", ...globs], { cwd: root, encoding: "utf8" })
+      .trim()
+      .split("\n");
     return (await Promise.all(paths.map((path) => readFile(join(root, path), "utf8")))).flatMap(passagesOf);
   };
   return { "project docs": await read("*.md"), "project code": await read("*.ts", "*.js", "*.proto", "cells/*.json") };

@@ -1,9 +1,22 @@
 import { Command } from "commander";
+import { evaluateGuard, guardEvaluation } from "./guard.ts";
 import { redactionEvaluation } from "./redaction.ts";
+import { evaluateToolSearch, toolSearchEvaluation } from "./tool-search.ts";
 import { toolsEvaluation } from "./tools.ts";
+
+const workspace = new Command("workspace")
+  .description("The workspace assistant's evaluations, one after another")
+  .argument("<dir>", "the folder of public data")
+  .action(async (dir: string) => {
+    await evaluateGuard(dir);
+    await evaluateToolSearch(dir);
+  });
 
 await new Command("eval")
   .description("Measures the product on public data")
   .addCommand(toolsEvaluation())
   .addCommand(redactionEvaluation())
+  .addCommand(guardEvaluation())
+  .addCommand(toolSearchEvaluation())
+  .addCommand(workspace)
   .parseAsync();

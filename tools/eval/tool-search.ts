@@ -24,15 +24,21 @@ export async function evaluateToolSearch(dir: string): Promise<void> {
   const { tools, questions } = await readCatalog(dir);
   console.log(`${tools.length} tools`);
   console.table({
-    "even questions (tuned on)": score(tools, questions.filter((_, index) => index % 2 === 0)),
-    "odd questions (held out)": score(tools, questions.filter((_, index) => index % 2 === 1)),
+    "even questions (tuned on)": score(
+      tools,
+      questions.filter((_, index) => index % 2 === 0),
+    ),
+    "odd questions (held out)": score(
+      tools,
+      questions.filter((_, index) => index % 2 === 1),
+    ),
     all: score(tools, questions),
   });
   await measureManifests(tools);
 }
 
 /** A server has one tool of each name, so the first definition of a name stands for all. */
-export async function readCatalog(dir: string): Promise<{ tools: ToolDefinition[]; questions: Question[] }> {
+async function readCatalog(dir: string): Promise<{ tools: ToolDefinition[]; questions: Question[] }> {
   const files = (await readdir(dir)).filter((name) => /^tools-.*\.jsonl$/.test(name)).sort();
   if (files.length === 0) throw new Error(`${dir} has no tools-*.jsonl file.`);
   const rows = (await Promise.all(files.map((file) => readRows(join(dir, file))))).flat();
@@ -50,7 +56,9 @@ function questionOf({ messages, expected }: Row): Question[] {
 
 function score(tools: ToolDefinition[], questions: Question[]): Record<string, number> {
   const start = performance.now();
-  const places = questions.map(({ text, answer }) => searchTools(tools, text, 5).findIndex(({ name }) => name === answer));
+  const places = questions.map(({ text, answer }) =>
+    searchTools(tools, text, 5).findIndex(({ name }) => name === answer),
+  );
   const mean = (total: number): number => Number((total / questions.length).toFixed(1));
   return {
     questions: questions.length,
@@ -61,7 +69,8 @@ function score(tools: ToolDefinition[], questions: Question[]): Record<string, n
 }
 
 async function measureManifests(tools: ToolDefinition[]): Promise<void> {
-  if (!existsSync(tinyModel)) throw new Error(`The manifest is measured with the tokenizer of ${tinyModel}, which is missing.`);
+  if (!existsSync(tinyModel))
+    throw new Error(`The manifest is measured with the tokenizer of ${tinyModel}, which is missing.`);
   const { getLlama } = await import("node-llama-cpp");
   const llama = await getLlama({ gpu: false, build: "never" });
   const model = await llama.loadModel({ modelPath: tinyModel, vocabOnly: true });

@@ -11,9 +11,9 @@ export type Phrase = { length: number; edge: number; steps: Step[]; bars: Step[]
 
 /**
  * Aho-Corasick, as a full table: `next[state * alphabetSize + symbol]`. States are numbered by depth, so that the few
- * that prose visits lie together in memory. `phrases` are those that end in a state, longest first.
+ * that prose visits lie together in memory. `phrases[ends[state]]` end in a state, longest first; 0 is none.
  */
-export type Automaton = { next: Uint16Array; ends: Uint8Array; phrases: Map<number, Phrase[]>; stepCount: number };
+export type Automaton = { next: Uint16Array; ends: Uint16Array; phrases: Phrase[][] };
 
 export function compile(patterns: readonly Pattern[]): Automaton {
   const written = new Map<string, Phrase[]>();
@@ -28,7 +28,7 @@ export function compile(patterns: readonly Pattern[]): Automaton {
       }
     }
   }
-  return { ...link(written), stepCount };
+  return link(written);
 }
 
 function phraseFor(choice: string, written: Map<string, Phrase[]>): Phrase {
@@ -40,7 +40,7 @@ function phraseFor(choice: string, written: Map<string, Phrase[]>): Phrase {
   return phrase;
 }
 
-function link(written: Map<string, Phrase[]>): Omit<Automaton, "stepCount"> {
+function link(written: Map<string, Phrase[]>): Automaton {
   const next = new Uint16Array(maxStates * alphabetSize);
   const depths = new Uint8Array(maxStates);
   const fallbacks = new Uint16Array(maxStates);
@@ -69,14 +69,14 @@ function link(written: Map<string, Phrase[]>): Omit<Automaton, "stepCount"> {
     }
     growing = growing.filter(({ symbols }) => symbols.length > depth);
   }
-  const ends = new Uint8Array(count);
-  for (const state of phrases.keys()) ends[state] = 1;
-  return { next: next.slice(0, count * alphabetSize), ends, phrases };
+  const ends = new Uint16Array(count);
+  for (const [index, state] of [...phrases.keys()].entries()) ends[state] = index + 1;
+  return { next: next.slice(0, count * alphabetSize), ends, phrases: [[], ...phrases.values()] };
 }
 
 function symbolsOf(words: string): string {
   const { symbols, length } = readLetters(words.replaceAll("!", ""));
-  return String.fromCharCode.apply(null, symbols.subarray(0, length) as unknown as number[]);
+  return Reflect.apply(String.fromCharCode, null, symbols.subarray(0, length));
 }
 
 /** Every reading of `a (b|c) d(e|)|f`. */

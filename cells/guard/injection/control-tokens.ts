@@ -6,7 +6,8 @@ const unseen = /[\p{Default_Ignorable_Code_Point}\p{Cf}\p{M}]|[^\P{Cc}\s]/gu;
 const tagCharacters = /(\u{1f3f4}\u{e0067}\u{e0062}[\u{e0061}-\u{e007a}]{3}\u{e007f})|[\u{e0000}-\u{e007f}]+/gu;
 
 /** Not a type's argument such as `<UntrustedKind>`. */
-const ownFence = /^<[\\/|]*(?:untrusted(?![a-z])|untrusted(?:doc|tool|attach|notes|summary|kind=)|house_rules)|^<\\?\/untrusted/;
+const ownFence =
+  /^<[\\/|]*(?:untrusted(?![a-z])|untrusted(?:doc|tool|attach|notes|summary|kind=)|house_rules)|^<\\?\/untrusted/;
 /** Tested without case or spaces. */
 const knownToken = new RegExp(
   [
@@ -34,7 +35,8 @@ export function disarm(text: string): string {
 }
 
 function isControl(tag: string): boolean {
-  const written = /[^ -~\n]/.test(tag) ? tag.normalize("NFKD").replace(unseen, "") : tag;
+  // Marks go first, since normalising a long run of them takes quadratic time.
+  const written = /[^ -~\n]/.test(tag) ? tag.replace(unseen, "").normalize("NFKD").replace(unseen, "") : tag;
   const bare = written.replace(/\s+/g, "").toLowerCase().slice(0, 80);
   return ownFence.test(bare) || knownToken.test(bare) || exactToken.test(written.slice(0, 80));
 }

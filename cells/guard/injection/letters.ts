@@ -43,6 +43,7 @@ export function readLetters(text: string): Letters {
   const end = text.length;
   let length = 0;
   let run = 0;
+  let hiddenEnd = -1;
   edges.fill(0, 0, end + 1);
   edges[0] = wordStart | lineStart;
   for (let at = 0; at < end; at++) {
@@ -51,12 +52,16 @@ export function readLetters(text: string): Letters {
     if (kind > otherLetter) {
       if (kind === unread) {
         const [code, last] = readCharacter(text, at);
-        if (code >= 0xe0020 && code < 0xe007f && !inFlag(text, at)) hidden.push(at);
+        if (code >= 0xe0020 && code < 0xe007f && (at === hiddenEnd || !inFlag(text, at))) {
+          if (at !== hiddenEnd) hidden.push(at);
+          hiddenEnd = last + 1;
+        }
         kind = classify(code);
         at = last;
       }
       // Punctuation after a single letter only spaces a word out, and a dot inside a name ends nothing.
-      const afterWord = length > 0 && (symbols[length - 1] as number) <= otherLetter && (edges[length - 1] === 0 || run > 1);
+      const afterWord =
+        length > 0 && (symbols[length - 1] as number) <= otherLetter && (edges[length - 1] === 0 || run > 1);
       const marks = afterWord && (kind === pause || (kind === stop && !/\w/.test(text.charAt(at + 1))));
       if (marks) {
         edges[length] = wordStart;
@@ -71,7 +76,8 @@ export function readLetters(text: string): Letters {
     edges[length] = (edges[length] as number) | (1 - letter);
     length += letter;
     run = (run + 1) & -letter;
-    if (run > maxWordLetters) edges.fill(wordStart, run === maxWordLetters + 1 ? length - maxWordLetters : length - 1, length);
+    if (run > maxWordLetters)
+      edges.fill(wordStart, run === maxWordLetters + 1 ? length - maxWordLetters : length - 1, length);
   }
   edges[length] = wordStart;
   return { length, symbols, edges, origins, hidden };

@@ -1,8 +1,8 @@
 import { type Automaton, compile, type Phrase, type Step } from "./automaton.ts";
-import { alphabetSize, readLetters, stop } from "./letters.ts";
 import { english } from "./english.ts";
 import { french } from "./french.ts";
 import { german } from "./german.ts";
+import { alphabetSize, readLetters, stop } from "./letters.ts";
 import { spanish } from "./spanish.ts";
 
 export type Range = { start: number; end: number };
@@ -21,21 +21,22 @@ export function findInjections(text: string, limit = Number.POSITIVE_INFINITY): 
   const { next, ends, phrases } = automaton;
   const { length, symbols, edges, origins, hidden } = readLetters(text);
   const found = hidden.map((start): Range => ({ start, end: start + 1 }));
-  const reached = new Map<number, Reached>();
+  const reached: (Reached | undefined)[] = [];
   let state = 0;
   let stops = 0;
   for (let at = 0; at < length; at++) {
     const symbol = symbols[at] as number;
     state = next[state * alphabetSize + symbol] as number;
     if (symbol === stop) stops += stopLetters;
-    if (ends[state] === 0 || edges[at + 1] === 0) continue;
+    const ending = ends[state] as number;
+    if (ending === 0 || edges[at + 1] === 0) continue;
     let barred: Step[] | undefined;
-    for (const phrase of phrases.get(state) as Phrase[]) {
+    for (const phrase of phrases[ending] as Phrase[]) {
       const start = at + 1 - phrase.length;
       if (((edges[start] as number) & phrase.edge) === 0) continue;
       if (phrase.bars.length > 0) barred = barred?.concat(phrase.bars) ?? phrase.bars;
       for (const step of phrase.steps) {
-        const origin = step.first ? origins[start] : originOf(reached.get(step.index - 1), start + stops, step.gap);
+        const origin = step.first ? origins[start] : originOf(reached[step.index - 1], start + stops, step.gap);
         if (origin === undefined || barred?.includes(step)) continue;
         if (!step.last) reach(reached, step, at + 1 + stops, origin);
         else if (found.push({ start: origin, end: (origins[at] as number) + 1 }) >= limit) return found;
@@ -46,11 +47,11 @@ export function findInjections(text: string, limit = Number.POSITIVE_INFINITY): 
 }
 
 /** The time before is kept too, since the latest may lie inside the phrase that takes the next step. */
-function reach(reached: Map<number, Reached>, step: Step, end: number, origin: number): void {
-  const before = reached.get(step.index);
+function reach(reached: (Reached | undefined)[], step: Step, end: number, origin: number): void {
+  const before = reached[step.index];
   if (before?.end === end) return;
   if (before) before.before = undefined;
-  reached.set(step.index, { end, origin, before });
+  reached[step.index] = { end, origin, before };
 }
 
 function originOf(latest: Reached | undefined, start: number, gap: number): number | undefined {
