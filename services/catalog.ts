@@ -71,12 +71,18 @@ export function catalogOf(
       const shared = { ...(listings.get(name) as { listing: ModelListing }), price, maxOutputTokens };
       if (provider === undefined) {
         const digest = settings.find((each) => each.name === name)?.bundle.digest ?? null;
-        return { ...shared, runtime: "llama.cpp", digest, model: local.model(name) };
+        return {
+          ...shared,
+          runtime: "llama.cpp",
+          digest,
+          model: local.model(name),
+          contextTokens: () => local.status().find((each) => each.name === name)?.contextTokens ?? contextTokens,
+        };
       }
       const model = reachable.some((each) => each.name === provider)
         ? egress?.model({ provider, id, contextTokens, maxOutputTokens, profile })
         : undefined;
-      return { ...shared, runtime: provider, digest: null, model };
+      return { ...shared, runtime: provider, digest: null, model, contextTokens: () => contextTokens };
     },
   );
   return new Map(entries.map((entry) => [entry.listing.name, entry]));

@@ -26,6 +26,8 @@ import { ApiKeys } from "./keys/api-keys.ts";
 import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
 import { type Budgets, openBudgets } from "./quota/open-budgets.ts";
+import { Runner } from "./sessions/runner.ts";
+import { Sweeper } from "./sessions/sweeper.ts";
 import { newId, saltedDigest } from "./store/ids.ts";
 import { type OpenJournal, openJournal } from "./store/open-journal.ts";
 import { openCellStore } from "./store/open-store.ts";
@@ -60,6 +62,8 @@ type Parts = {
   cell: Cell;
   documents: Documents;
   toolServers: Awaited<ReturnType<typeof openToolServers>>;
+  sessions: Runner;
+  sweeper: Sweeper;
   gateway: GatewayContext;
 };
 
@@ -168,7 +172,14 @@ export function compose(config: CellConfig): Composition {
       };
       return closing(await openToolServers({ ...parts, wakeups: (await get("budgets")).wakeups }));
     },
+    async sessions(): Promise<Runner> {
+      const [{ owner, dead }, { wakeups }] = [await get("journal"), await get("budgets")];
+      const ports = { library: await get("documents"), servers: await get("toolServers"), store: await get("store") };
+      return new Runner({ ...ports, cell: await get("cell"), running: await get("running"), wakeups, owner, dead });
+    },
+    sweeper: async () => closing(new Sweeper(await get("sessions"))),
     gateway: async () => ({
+      sessions: await get("sessions"),
       cell: await get("cell"),
       keys: await get("keys"),
       running: await get("running"),

@@ -34,7 +34,7 @@ export type Workspace = {
   callerTools: "allow" | "deny";
   promptGuard: "taint" | "refuse";
   assistant: AssistantSettings;
-  /** Its organisation's. */
+  /** Its organisation's. A clean room has none, since they would be one party's. */
   instructions: string | undefined;
   retentionDays: number | undefined;
   cleanRoom: CleanRoom | undefined;
@@ -115,7 +115,7 @@ function compileWorkspace(
     callerTools: workspace.callerTools,
     promptGuard: workspace.promptGuard,
     assistant: workspace.assistant,
-    instructions: organization?.instructions,
+    instructions: cleanRoom ? undefined : organization?.instructions,
     retentionDays: workspace.retentionDays,
     cleanRoom,
     enabledModels: enabled && new Set(enabled),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { planSchema, routeFactsSchema, routeSchema, standingSchema } from "../policy/facts.ts";
+import { gateFactsSchema, rulingSchema } from "../tools/gate.ts";
 import { actionType, receiptType, statementType } from "./type-names.ts";
 
 const count = z.int().nonnegative();
@@ -23,9 +24,29 @@ const decision = z.discriminatedUnion("kind", [
   /** Taken before the body is read, and recorded only when it refuses. */
   z.object({ kind: z.literal("admission"), facts: standingSchema, plan: planSchema }),
   z.object({ kind: z.literal("route"), facts: routeFactsSchema, plan: planSchema, attempts: z.array(attempt) }),
+  z.object({
+    kind: z.literal("gate"),
+    facts: gateFactsSchema,
+    ruling: rulingSchema,
+    /** Null if it did not run, and `started` if the turn was cut off while it did. */
+    result: z.string().nullable(),
+    redactions: attempt.shape.redactions,
+  }),
 ]);
 
-const labelSource = z.object({ source: z.enum(["floor", "declared", "marking", "value"]), label: z.string() });
+/** How many decisions had been taken before it. Absent: none. */
+const after = count.optional();
+
+const labelSource = z.object({
+  source: z.enum(["floor", "declared", "marking", "value", "session", "document", "note", "tool"]),
+  label: z.string(),
+  after,
+});
+
+const taint = z.object({ source: z.enum(["prompt", "history", "attachment", "document", "note", "tool"]), after });
+
+/** A document's or note's id says nothing of its name. */
+const bound = z.object({ kind: z.enum(["document", "note", "tool"]), id: z.string(), label: z.string() });
 
 export const receiptSchema = z.object({
   _type: z.literal(statementType),
@@ -48,8 +69,14 @@ export const receiptSchema = z.object({
     /** Null after a crash. */
     endedAtMs: count.nullable(),
     labelSources: z.array(labelSource),
+    /** `previous` is the leaf hash of the session's receipt before this one, in hex. */
+    session: z.object({ id: z.string(), previous: z.string().nullable() }).optional(),
+    bound: z.array(bound).optional(),
+    taints: z.array(taint).optional(),
+    /** Spans that the content guard withheld. */
+    withheld: count.optional(),
     decisions: z.array(decision),
-    outcome: z.enum(["completed", "refused", "failed", "aborted", "crashed"]),
+    outcome: z.enum(["completed", "waiting", "refused", "failed", "aborted", "crashed"]),
     notice: z.string().nullable(),
     usage,
     /** Millionths of the currency of the prices. */
@@ -91,3 +118,5 @@ export type Decision = z.output<typeof decision>;
 export type Attempt = z.output<typeof attempt>;
 export type LabelSource = z.output<typeof labelSource>;
 export type Outcome = Receipt["predicate"]["outcome"];
+export type Taint = z.output<typeof taint>;
+export type Bound = z.output<typeof bound>;

@@ -1,39 +1,58 @@
 import type { Plan } from "../policy/facts.ts";
 import { clears } from "../policy/labels.ts";
 import { refusalOf, route, rulesVersion } from "../policy/route.ts";
+import { gate } from "../tools/gate.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Decision, Receipt } from "./receipt.ts";
 
 /** Takes each recorded decision again. A signature shows who wrote a receipt; this shows that it obeys the rules. */
-export function replayDecisions({ rules, decisions, labelSources, outcome }: Receipt["predicate"]): void {
+export function replayDecisions(turn: Receipt["predicate"]): void {
+  const { rules, decisions, labelSources, outcome, session } = turn;
   if (rules !== rulesVersion) throw new ProofError(`The receipt follows rules version ${rules}; use a newer verifier.`);
-  for (const decision of decisions) {
+  for (const [at, decision] of decisions.entries()) {
     const { labels, label } = decision.facts;
-    if (JSON.stringify(planOf(decision)) !== JSON.stringify(decision.plan)) {
-      throw new ProofError(`The ${decision.kind} decision does not follow from its facts.`);
-    }
-    if (decision === decisions.at(-1) && labelSources.some((source) => !clears(labels, label, source.label))) {
+    if (decision.kind === "gate") replayGate(decision, at, turn);
+    else replayRoute(decision);
+    if (labelSources.some(({ after = 0, ...source }) => after <= at && !clears(labels, label, source.label)))
       throw new ProofError("The turn was routed under a lower label than it carried.");
-    }
-    if (decision.kind !== "route") continue;
-    const permitted = decision.plan.kind === "routed" ? decision.plan.candidates : [];
-    if (
-      decision.attempts.some((tried, at) => tried.model !== permitted[at]?.model || tried.route !== permitted[at].route)
-    ) {
-      throw new ProofError("A model was called that the route did not permit.");
-    }
   }
-  const attempts = decisions.flatMap((decision) => (decision.kind === "route" ? decision.attempts : []));
-  if (attempts.some((tried) => tried.route === "relay" && tried.result === "answered" && !tried.redactions)) {
-    throw new ProofError("A vendor answered a request that had not been redacted.");
-  }
-  const last = decisions.at(-1);
-  if (outcome === "completed" && !(last?.kind === "route" && last.attempts.at(-1)?.result === "answered")) {
+  const last = decisions.findLast((decision) => decision.kind !== "gate");
+  const answered = last?.kind === "route" && last.attempts.at(-1)?.result === "answered";
+  // A run that is taken up again may have only a tool call left before its budget ends.
+  if (outcome === "completed" && !answered && !(session && !last))
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");
+}
+
+function replayRoute(decision: Exclude<Decision, { kind: "gate" }>): void {
+  if (JSON.stringify(planOf(decision)) !== JSON.stringify(decision.plan))
+    throw new ProofError(`The ${decision.kind} decision does not follow from its facts.`);
+  if (decision.kind !== "route") return;
+  const permitted = decision.plan.kind === "routed" ? decision.plan.candidates : [];
+  for (const [at, { model, route, result, redactions }] of decision.attempts.entries()) {
+    if (model !== permitted[at]?.model || route !== permitted[at].route)
+      throw new ProofError("A model was called that the route did not permit.");
+    if (route === "relay" && result === "answered" && !redactions)
+      throw new ProofError("A vendor answered a request that had not been redacted.");
   }
 }
 
-function planOf(decision: Decision): Plan | undefined {
+function replayGate(
+  { facts, ruling, result, redactions }: Extract<Decision, { kind: "gate" }>,
+  at: number,
+  { decisions, taints = [] }: Receipt["predicate"],
+): void {
+  const { verdict, reason } = gate(facts);
+  if (verdict !== ruling.verdict || reason !== ruling.reason)
+    throw new ProofError("The gate decision does not follow from its facts.");
+  if (result !== null && verdict !== "NET_POSITIVE") throw new ProofError("A tool ran that the gate did not permit.");
+  if (result !== null && !facts.selfHosted && !redactions)
+    throw new ProofError("Arguments left that had not been redacted.");
+  const madeAt = decisions.findLastIndex(({ kind }, place) => place < at && kind === "route");
+  if (!facts.tainted && taints.some(({ after = 0 }) => after <= madeAt))
+    throw new ProofError("A tool call was taken as untainted, after untrusted content had been bound.");
+}
+
+function planOf(decision: Exclude<Decision, { kind: "gate" }>): Plan | undefined {
   if (decision.kind === "route") return route(decision.facts);
   const reason = refusalOf(decision.facts);
   return reason && { kind: "refused", reason, passedOver: [] };

@@ -1,4 +1,5 @@
 import { explain, explainRefusal } from "../policy/explain.ts";
+import { inWords } from "../tools/gate.ts";
 import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
 import type { Verified } from "./verify.ts";
@@ -10,10 +11,15 @@ const sources = {
   declared: "the caller",
   marking: "a marking in the text",
   value: "a kind of value in it",
+  session: "its session",
+  document: "a document",
+  note: "a note",
+  tool: "a tool's result",
 };
 
 const endings = {
   completed: "The turn completed.",
+  waiting: "The turn stopped to wait for a person.",
   refused: "The turn was refused.",
   failed: "The turn failed.",
   aborted: "The caller left before the turn ended.",
@@ -35,6 +41,10 @@ function turnStory(turn: Receipt["predicate"]): string[] {
     `At ${utc.format(turn.startedAtMs)} UTC principal ${turn.principal} asked in workspace ${turn.workspace}, through ${turn.via}.`,
     ...(turn.forwardedBy ? [`It was sent to the cell ${turn.forwardedBy}, which forwarded it.`] : []),
     `It was labelled ${labelled.join(", then ")}, under policy ${turn.policyDigest.slice(0, 12)}.`,
+    ...(turn.bound
+      ? [`It was given: ${turn.bound.map(({ kind, id, label }) => `${kind} ${id} (${label})`).join(", ")}.`]
+      : []),
+    ...(turn.withheld ? [`Spans withheld by the content guard: ${turn.withheld}.`] : []),
     ...turn.decisions.flatMap(decisionStory),
     `${endings[turn.outcome]}${turn.notice ? ` The notice was ${turn.notice}.` : ""}`,
     `It used ${inputTokens} input and ${outputTokens} output tokens.`,
@@ -42,6 +52,12 @@ function turnStory(turn: Receipt["predicate"]): string[] {
 }
 
 function decisionStory(decision: Decision): string[] {
+  if (decision.kind === "gate") {
+    const { facts, ruling, result } = decision;
+    return [
+      `A call to ${facts.tool ?? "an unnamed tool"} was ${ruling.verdict}. ${inWords(ruling.reason)}${result ? ` Its result: ${result}.` : ""}`,
+    ];
+  }
   const { plan, facts } = decision;
   if (plan.kind === "refused") return [explainRefusal(plan, facts).message];
   const passedOver = plan.passedOver.map(({ model, reason }) => explain(reason, facts, model).message);

@@ -1,6 +1,7 @@
 import type { Cleared } from "../guard/cleared.ts";
 import { OutputGuard } from "../guard/output.ts";
 import type { Candidate } from "../policy/facts.ts";
+import { checkCallersContent, gateCallerTool } from "../tools/caller-tools.ts";
 import { Answer } from "./answer.ts";
 import { contentsOf } from "./contents.ts";
 import { sizeOf } from "./estimate.ts";
@@ -23,19 +24,14 @@ export type Ending = {
 
 export type TurnEvent = ({ type: "start" } & Candidate) | Delta | Ending | { type: "notice"; notice: Notice };
 
-/** Runs a chat turn for any way in. The last event is `end` or `notice`, and comes once the receipt is on disk. */
+/** Runs a stateless chat turn for any way in. The last event is `end` or `notice`, and comes once the receipt is on disk. */
 export async function* runChat(turn: Turn, model: string, request: ChatRequest): AsyncGenerator<TurnEvent[]> {
   const answer = new Answer();
   let last: TurnEvent[];
   try {
-    const inspection = new Inspection(turn, contentsOf(request));
-    const routed = decideRoute(turn, model, "chat", inspection);
+    checkCallersContent(turn, request);
     try {
-      last = yield* reason(
-        turn,
-        { routed, inspection, size: sizeOf(request), maxTokens: request.sampling.maxTokens },
-        answer,
-      );
+      last = yield* reason(turn, workFor(turn, model, request), answer, (name) => gateCallerTool(turn, name));
     } finally {
       if (answer.parts.length > 0) turn.output = turn.cell.saltedDigest(JSON.stringify(answer.parts));
     }
@@ -49,8 +45,38 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
   yield last;
 }
 
+/** One round-trip of a turn that has several. Its tool calls are for whoever asked to take through the gate. */
+export async function roundTrip(
+  turn: Turn,
+  model: string,
+  request: ChatRequest,
+  show?: (events: TurnEvent[]) => void,
+): Promise<Ending> {
+  const events = reason(turn, workFor(turn, model, request), new Answer(), () => {});
+  for (;;) {
+    const { value, done } = await events.next();
+    show?.(value);
+    if (done) return value.at(-1) as Ending;
+  }
+}
+
+function workFor(turn: Turn, model: string, request: ChatRequest): Work<ChatRequest> {
+  const inspection = new Inspection(turn, contentsOf(request));
+  return {
+    routed: decideRoute(turn, model, "chat", inspection),
+    inspection,
+    size: sizeOf(request),
+    maxTokens: request.sampling.maxTokens,
+  };
+}
+
 /** Streams one round-trip. The batch that ends it is returned and not yielded, since it must wait for the receipt. */
-async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): AsyncGenerator<TurnEvent[], TurnEvent[]> {
+async function* reason(
+  turn: Turn,
+  work: Work<ChatRequest>,
+  answer: Answer,
+  onCall: (name: string) => void,
+): AsyncGenerator<TurnEvent[], TurnEvent[]> {
   const [intercept, asked] = [work.inspection.intercept(), work.inspection.contents.request];
   const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
     const stream = model.chat(adjusted(request, maxTokens, turn.candidate as Candidate), call)[Symbol.asyncIterator]();
@@ -72,7 +98,10 @@ async function* reason(turn: Turn, work: Work<ChatRequest>, answer: Answer): Asy
         else guard.push(event, shown);
       }
       if (finish) guard.end(shown);
-      for (const event of shown) answer.add(event);
+      for (const event of shown) {
+        if (event.type === "tool_call") onCall(event.name);
+        answer.add(event);
+      }
       if (intercept) trip.attempt.masked = intercept.masked;
       if (finish) {
         trip.answered(finish.reason);

@@ -1,8 +1,10 @@
+import { looksInjected } from "../guard/untrusted.ts";
 import { explainRefusal } from "../policy/explain.ts";
 import type { Candidate, Refusal, RouteFacts, Standing } from "../policy/facts.ts";
 import { higher } from "../policy/labels.ts";
+import type { Policy } from "../policy/policy.ts";
 import { refusalOf, route } from "../policy/route.ts";
-import type { Attempt, LabelSource } from "../proof/receipt.ts";
+import type { Attempt, LabelSource, Taint } from "../proof/receipt.ts";
 import type { Contents } from "./contents.ts";
 import { mayForward, refusalWithAddress } from "./elsewhere.ts";
 import { Inspection } from "./inspection.ts";
@@ -28,6 +30,37 @@ export async function admit(turn: Turn, forwardable = false): Promise<boolean> {
   throw refusedAdmission(turn, reason, facts);
 }
 
+/** Asks the policy as it is now whether the turn may go on at all. */
+export function followPolicy(turn: Turn): void {
+  adoptPolicy(turn);
+  const facts = declaredStanding(turn);
+  const reason = refusalOf(facts);
+  if (reason) throw refusedAdmission(turn, reason, facts);
+}
+
+function adoptPolicy(turn: Turn): Policy {
+  const policy = turn.cell.policy();
+  // The label so far means nothing on another scale.
+  if (policy !== turn.policy && policy.labels.join() !== turn.policy.labels.join()) throw policyChanged();
+  turn.policy = policy;
+  return policy;
+}
+
+/** People paste. Returns whether the asker's own words look like an injection, which taints the turn or refuses it. */
+export function checkPrompt(turn: Turn, typed: string[]): boolean {
+  if (!typed.some(looksInjected)) return false;
+  taint(turn, "prompt");
+  if (turn.policy.workspaces.get(turn.caller.principal.workspace)?.promptGuard !== "refuse") return true;
+  const recovery = "Leave out the part that gives the assistant new instructions.";
+  throw new Fault(
+    notice("forbidden", "The message looks like a prompt injection, which this workspace refuses.", { recovery }),
+  );
+}
+
+export function taint({ taints, decisions }: Turn, source: Taint["source"]): void {
+  if (!taints.some((each) => each.source === source)) taints.push({ source, after: decisions.length || undefined });
+}
+
 /** Labels a turn that is about to be handed on, which this cell must be cleared for too. Returns whether it rose. */
 export function labelInPassing(turn: Turn, contents: Contents<unknown>): boolean {
   const declared = turn.label;
@@ -41,10 +74,7 @@ export function labelInPassing(turn: Turn, contents: Contents<unknown>): boolean
 /** Labels the request and routes it under the policy as it is now, and records the decision with its facts. */
 export function decideRoute(turn: Turn, model: string, purpose: Purpose, inspection: Inspection<unknown>): Routed {
   const { cell, caller } = turn;
-  const policy = cell.policy();
-  // The label so far means nothing on another scale.
-  if (policy !== turn.policy && policy.labels.join() !== turn.policy.labels.join()) throw policyChanged();
-  turn.policy = policy;
+  const policy = adoptPolicy(turn);
   if (!refusalOf(declaredStanding(turn))) labelFromContent(turn, inspection);
   requireForwarderWelcome(turn);
   const wish = { model, purpose, needs: inspection.contents.needs, label: turn.label, degrade: !caller.neverDegrade };
@@ -119,8 +149,13 @@ function declaredStanding(turn: Turn): Standing {
   return standingOf(siteFor(turn), policy, caller.principal, turn.label);
 }
 
-function raiseLabel(turn: Turn, source: LabelSource["source"], label: string): void {
+export function raiseLabel(turn: Turn, source: LabelSource["source"], label: string): void {
+  // A stored label that the policy has dropped could be any height.
+  if (!turn.policy.labels.includes(label))
+    throw new Fault(
+      notice("classification_refused", `The ${source} is labelled ${label}, which the policy no longer has.`),
+    );
   if (turn.labelSources.length > 0 && higher(turn.policy.labels, turn.label, label) === turn.label) return;
   turn.label = label;
-  turn.labelSources.push({ source, label });
+  turn.labelSources.push({ source, label, after: turn.decisions.length || undefined });
 }

@@ -33,7 +33,9 @@ export class Inspection<Request> {
   clearFor({ route }: Candidate): Clearance<Request> | Promise<Clearance<Request>> {
     if (route === "local") return clearForLocal(this.contents);
     const { analyzer } = this.#workspace();
-    return analyzer ? this.#clearWith(analyzer) : this.#guarded(() => clearForRelay(this.contents, this.#found()));
+    return analyzer
+      ? this.#clearWith(analyzer)
+      : this.#guarded(() => clearForRelay(this.contents, this.#found(), this.#turn.aliases));
   }
 
   /** Absent where the reader is cleared for every kind. */
@@ -54,7 +56,7 @@ export class Inspection<Request> {
     const scope = `${this.#scope()} ${provider} ${language}`;
     const second = { analyze: analyzer.analyze, language, memory: cell.guards.memory, scope, signal: caller.signal };
     const findings = await withSecondOpinion(this.#found(), second);
-    return this.#guarded(() => clearForRelay(this.contents, findings));
+    return this.#guarded(() => clearForRelay(this.contents, findings, this.#turn.aliases));
   }
 
   #found(): Findings {

@@ -37,7 +37,7 @@ export interface FabricView {
   addressOf(cell: string): string | undefined;
   /** The other live processes that may hold the asker's content, by default at the workspace's floor. */
   inside(who: Who, label: string | undefined): Member[];
-  /** Other cells' local models that could answer, each named MODEL@CELL. */
+  /** Other cells' local models that could answer, each named MODEL@CELL. A wish for `MODEL@` is for that model anywhere. */
   lenders(who: Who, wish: Wish): CatalogEntry[];
 }
 
@@ -49,6 +49,8 @@ export type CatalogEntry = {
   digest: string | null;
   price?: Price | undefined;
   maxOutputTokens?: number | undefined;
+  /** Prompt and answer together, as far as that is known now. */
+  contextTokens?(): number | undefined;
   /** Absent for a vendor's model on a cell that may not reach vendors. */
   model: GuardedModel | undefined;
 };

@@ -56,9 +56,13 @@ export async function recordFailure(turn: Turn, error: unknown): Promise<Notice>
   }
 }
 
-/** A turn that went to a vendor is never recorded as refused, since that would read as if nothing had left. */
+/** A turn that went to a vendor or a tool, or had an answer, is never recorded as refused: that would read as if nothing had happened. */
 function outcomeOf({ record, decisions }: Turn, { code }: Notice): Outcome {
-  const relayed = decisions.some((each) => each.kind === "route" && each.attempts.some(({ redactions }) => redactions));
+  const relayed = decisions.some(
+    (each) =>
+      each.kind === "gate" ||
+      (each.kind === "route" && each.attempts.some(({ redactions, result }) => redactions || result === "answered")),
+  );
   return code === "internal" || (record === "open" && (relayed || noticeKinds[code].status >= 500))
     ? "failed"
     : "refused";
@@ -67,8 +71,9 @@ function outcomeOf({ record, decisions }: Turn, { code }: Notice): Outcome {
 function reachedNoModel({ decisions }: Turn): boolean {
   return decisions.every(
     (each) =>
-      each.kind !== "route" ||
-      each.attempts.every(({ result }) => result === "overloaded" || result === "rate_limited"),
+      each.kind === "admission" ||
+      (each.kind === "route" &&
+        each.attempts.every(({ result }) => result === "overloaded" || result === "rate_limited")),
   );
 }
 
@@ -108,6 +113,10 @@ function entryOf(
       startedAtMs: turn.startedAtMs,
       endedAtMs: outcome === "crashed" ? null : cell.nowMs(),
       labelSources: turn.labelSources,
+      session: turn.session,
+      bound: turn.bound.length > 0 ? turn.bound : undefined,
+      taints: turn.taints.length > 0 ? turn.taints : undefined,
+      withheld: turn.withheld || undefined,
       decisions: turn.decisions,
       outcome,
       notice,

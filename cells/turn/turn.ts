@@ -1,6 +1,7 @@
+import type { AliasEntry } from "../guard/aliases.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Decision, LabelSource } from "../proof/receipt.ts";
+import type { Bound, Decision, LabelSource, Taint } from "../proof/receipt.ts";
 import type { Usage } from "./model.ts";
 import type { Cell, SaltedDigest } from "./ports.ts";
 import type { Headroom } from "./quota.ts";
@@ -38,6 +39,14 @@ export type Turn = {
   label: string;
   readonly labelSources: LabelSource[];
   readonly decisions: Decision[];
+  /** Each kind of untrusted content that has been bound, once. */
+  readonly taints: Taint[];
+  readonly bound: Bound[];
+  /** Spans that the content guard kept from the model. */
+  withheld: number;
+  session: { id: string; previous: string | null } | undefined;
+  /** The session's, which keeps them from turn to turn. */
+  aliases: AliasEntry[] | undefined;
   input: SaltedDigest | undefined;
   output: SaltedDigest | undefined;
   /** The model that was tried last. */
@@ -59,6 +68,11 @@ export function beginTurn(cell: Cell, caller: Caller): Turn {
     label: policy.lowestLabel,
     labelSources: [],
     decisions: [],
+    taints: [],
+    bound: [],
+    withheld: 0,
+    session: undefined,
+    aliases: undefined,
     input: undefined,
     output: undefined,
     candidate: undefined,

@@ -52,6 +52,7 @@ export async function runCell(
     const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
     if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
     else await followPolicy(parts);
+    await (await get("sweeper")).start();
     const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;
     let withdraw: (() => Promise<void>) | undefined;

@@ -36,7 +36,7 @@ export function fabricView(node: FabricNode): FabricView {
       const [name = "", named] = wish.model.split("@");
       // Vectors must always come from the same model, so that one is borrowed only by name.
       if (named === undefined && wish.purpose === "embedding") return [];
-      const only = named === undefined ? {} : { name, cell: named };
+      const only = named === undefined ? {} : { name, ...(named && { cell: named }) };
       return node.placer
         .lenders(node.policy, cell, who, wish, only, maxLenders)
         .map((lender) => entryOf(node.peers, lender, who, wish));

@@ -5,6 +5,7 @@ import type { Cell } from "../../cells/turn/ports.ts";
 import type { Documents } from "../documents/open-library.ts";
 import type { FabricNode } from "../fabric/node.ts";
 import type { ApiKeys } from "../keys/api-keys.ts";
+import type { Runner } from "../sessions/runner.ts";
 import type { KeyHolder } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 import type { Hops } from "../telemetry/hops.ts";
@@ -24,6 +25,7 @@ export type TurnContext = {
 export type GatewayContext = TurnContext & {
   store: Store;
   documents: Documents;
+  sessions: Runner;
   maxBodyBytes: number;
   observer: CellObserver;
   trust(): Trust;

@@ -17,6 +17,7 @@ import { openApiDocument } from "./openapi.ts";
 import { registerQueries } from "./queries.ts";
 import { turnRoute } from "./turn-route.ts";
 import { registerDocuments } from "./workspace/documents.ts";
+import { assistantRoutes } from "./workspace/routes.ts";
 
 /** For a request to arrive whole. Its answer may take longer. */
 const requestTimeoutMs = 120_000;
@@ -81,6 +82,7 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
   registerDocuments(app, context);
+  for (const { register } of assistantRoutes) register(app, context);
 
   let openApi: unknown;
   app.get("/openapi.json", async () => (openApi ??= openApiDocument(http.publicUrl)));

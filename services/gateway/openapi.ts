@@ -16,6 +16,7 @@ import { responsesRequestSchema } from "./openai-responses/schema.ts";
 import type { Operation } from "./operation.ts";
 import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
 import { documentOperations } from "./workspace/documents.ts";
+import { assistantRoutes } from "./workspace/routes.ts";
 
 const health = z.object({ status: z.literal("ok") });
 
@@ -112,6 +113,7 @@ const operations: Operation[] = [
     open: true,
   },
   ...documentOperations,
+  ...assistantRoutes.map(({ operation }) => operation),
 ];
 
 const turnHeaders = {

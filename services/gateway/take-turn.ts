@@ -66,7 +66,10 @@ export async function takeTurn(context: TurnContext, endpoint: TurnEndpoint, arr
   }
 }
 
-function callerOf({ holder, headers, signal, forwardedBy }: Arrival, via: string): Caller {
+export function callerOf(
+  { holder, headers, signal, forwardedBy }: Omit<Arrival, "outlet" | "body">,
+  via: string,
+): Caller {
   const header = (name: string): string | undefined => headers[name] as string | undefined;
   const tag = (name: string): string | undefined => tagShape.exec(header(name) ?? "")?.[0];
   return {
@@ -85,7 +88,7 @@ function callerOf({ holder, headers, signal, forwardedBy }: Arrival, via: string
   };
 }
 
-function checkHeaders(caller: Caller, headers: IncomingHttpHeaders): void {
+export function checkHeaders(caller: Caller, headers: IncomingHttpHeaders): void {
   if (headers["x-cloister-degrade"] && !caller.neverDegrade)
     throw invalid("x-cloister-degrade takes only `never`.", "x-cloister-degrade");
   for (const tag of ["agent", "session"] as const) {

@@ -20,7 +20,7 @@ export class TurnReply {
 
   json(body: unknown, status = 200, more?: Record<string, string>): void {
     const text = JSON.stringify(body);
-    const headers = this.#headers("application/json");
+    const headers = this.headers("application/json");
     headers["content-length"] = String(Buffer.byteLength(text));
     this.#outlet.start(status, Object.assign(headers, more));
     void this.#outlet.write(text, true);
@@ -36,12 +36,12 @@ export class TurnReply {
   /** Sends server-sent events. It returns a promise only when the client must catch up first. */
   events(text: string, last: boolean): Promise<void> | undefined {
     if (!this.streaming) {
-      this.#outlet.start(200, Object.assign(this.#headers("text/event-stream"), { "x-accel-buffering": "no" }));
+      this.#outlet.start(200, Object.assign(this.headers("text/event-stream"), { "x-accel-buffering": "no" }));
     }
     return this.#outlet.write(text, last);
   }
 
-  #headers(type: string): Record<string, string> {
+  headers(type: string): Record<string, string> {
     const { id, cell, record, candidate } = this.#turn;
     const headers: Record<string, string> = {
       "content-type": type,

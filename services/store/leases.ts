@@ -74,3 +74,8 @@ export async function lostOwners(db: Database): Promise<string[]> {
   const lost = await db.selectFrom("leases").select("owner").where("lost_at_ms", "is not", null).execute();
   return lost.map(({ owner }) => owner);
 }
+
+export async function withoutLease(db: Database, owners: string[]): Promise<string[]> {
+  const live = await db.selectFrom("leases").select("owner").where("lost_at_ms", "is", null).execute();
+  return owners.filter((each) => !live.some(({ owner }) => owner === each));
+}

@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
+import { keepSessions } from "./sessions/schema.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { pinTools } from "./tool-pins.ts";
 
@@ -11,6 +12,7 @@ export const migrations = {
   "003-replicas": shareAmongReplicas,
   "004-documents": keepDocuments,
   "005-tool-pins": pinTools,
+  "006-sessions": keepSessions,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

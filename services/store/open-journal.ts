@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Logger } from "pino";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
@@ -9,6 +11,10 @@ import type { Store } from "./store.ts";
 
 export type OpenJournal = {
   journal: GroupJournal;
+  /** This process, as the store knows it. */
+  owner: string;
+  /** Those of these owners that are dead, and whose open turns have their receipts. */
+  dead(owners: string[]): Promise<string[]>;
   canRecord(): Promise<boolean>;
   /** `listen` is called whenever another replica has been found dead, once its turns have their receipts. */
   onReplicaLost(listen: () => void): void;
@@ -26,6 +32,8 @@ export async function openJournal(config: CellConfig, store: Store, logger: Logg
     const journal = journalOf(lease.id);
     return {
       journal,
+      owner: lease.id,
+      dead: (owners) => store.withoutLease(owners),
       canRecord: async () => lease.inTouch && journal.writable(),
       onReplicaLost: (listen) => lease.onLost(listen),
       close: () => journal.flushed().finally(() => lease.close()),
@@ -39,6 +47,11 @@ export async function openJournal(config: CellConfig, store: Store, logger: Logg
   const journal = journalOf(owner.id);
   return {
     journal,
+    owner: owner.id,
+    async dead(owners): Promise<string[]> {
+      await recoverCrashedTurns(store, locks);
+      return owners.filter((each) => !existsSync(join(locks, each)));
+    },
     canRecord: async () => (await hasRoom(root)) && journal.writable(),
     onReplicaLost(): void {},
     close: () => journal.flushed().finally(() => owner.close()),

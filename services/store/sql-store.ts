@@ -1,10 +1,11 @@
 import { readAllowances, swapAllowances } from "./allowances.ts";
 import { documentStore } from "./documents/document-store.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
-import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep } from "./leases.ts";
+import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
 import { listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
 import { keepRecord, readRecords } from "./records.ts";
+import { sessionStore } from "./sessions/session-store.ts";
 import type { Store } from "./store.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { toolPinStore } from "./tool-pins.ts";
@@ -42,6 +43,8 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
   return {
     ...documentStore(db, dialect),
     ...toolPinStore(db, log),
+    ...sessionStore(db),
+    withoutLease: (owners) => withoutLease(db, owners),
     async changeTurns(owner, changes): Promise<string[]> {
       if (dialect === "postgres") return changeTurnsOnce(owner, changes);
       // A file lock never takes a live owner for dead, so a second receipt is too rare to look for beforehand.

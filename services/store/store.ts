@@ -14,12 +14,13 @@ import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
+import type { SessionStore } from "./sessions/session-store.ts";
 import type { ToolPinStore } from "./tool-pins.ts";
 import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
-export interface Store extends DocumentStore, ToolPinStore {
+export interface Store extends DocumentStore, ToolPinStore, SessionStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
    * once. Returns the ids of the turns that already had another.
@@ -28,6 +29,8 @@ export interface Store extends DocumentStore, ToolPinStore {
   /** Marks an owner as alive to processes that cannot see its file lock. */
   renewLease(owner: string): Promise<void>;
   endLease(owner: string): Promise<void>;
+  /** Those of these owners that have ended their lease, or been found dead. */
+  withoutLease(owners: string[]): Promise<string[]>;
   /** Closes the turns of the owners that have been silent for a whole lease while `witness` kept renewing its own. */
   closeLapsedOwners(witness: string): Promise<Sweep>;
   ownersOfOpenTurns(): Promise<string[]>;

@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { DocumentTables } from "./documents/schema.ts";
+import type { SessionTables } from "./sessions/schema.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
 
 export type Database = Kysely<Tables>;
@@ -7,6 +8,7 @@ export type Database = Kysely<Tables>;
 export type Dialect = "sqlite" | "postgres";
 
 export type Tables = DocumentTables &
+  SessionTables &
   ToolPinTables & {
     /** One row. Every change to the log starts by updating it, which orders writers across processes. */
     log_head: { verifier_key: string; size: number; frontier: Buffer; checkpoint: string };

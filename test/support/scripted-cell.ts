@@ -19,6 +19,7 @@ export async function startScriptedCell(scripts: Record<string, Script>, setup: 
   );
   const keys = await get("keys");
   (await get("cell")).catalog = catalogOf(entries);
+  await (await get("sweeper")).start();
   const gateway = await startGateway(config.http, await get("gateway"));
   cell.url = gateway.url;
   cell.key = await keys.create({ user: "anna", workspace: "legal" });

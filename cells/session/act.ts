@@ -1,0 +1,164 @@
+import { Restorer } from "../guard/restore.ts";
+import { clears } from "../policy/labels.ts";
+import type { Decision } from "../proof/receipt.ts";
+import { afterUnknown, type HumanDecision } from "../tools/decision.ts";
+import { hasConsequence, inWords } from "../tools/gate.ts";
+import { followPolicy } from "../turn/guards.ts";
+import { openRecord } from "../turn/record.ts";
+import { labelOfText } from "../workspace/masking.ts";
+import { welcome } from "../workspace/welcome.ts";
+import { bindText, checkSources } from "./binding.ts";
+import type { Outcome } from "./built-in.ts";
+import { type Judgement, judge, type Prepared } from "./judge.ts";
+import type { PartOf } from "./parts.ts";
+import { commitStep, type Run, workspaceOf } from "./run.ts";
+import { openSourceIds } from "./sources.ts";
+import type { Resolved, Toolbox } from "./toolbox.ts";
+import { clip } from "./transcript.ts";
+
+const maxResultChars = 64_000;
+
+type Call = PartOf<"tool_call">;
+
+/** Takes one call through the gate, and saves its result. It returns a decision instead where a person must be asked. */
+export async function act(run: Run, toolbox: Toolbox, call: Call): Promise<HumanDecision | undefined> {
+  const { turn, work } = run;
+  await checkSources(run);
+  const reply = work.decision ? await run.store.findDecision(work.decision) : undefined;
+  followPolicy(turn);
+  const tool = toolbox.resolve(call.name);
+  const judged = await judge(run, tool, call, reply);
+  const { facts, verdict, reason, prepared } = judged;
+  const record: Extract<Decision, { kind: "gate" }> = {
+    kind: "gate",
+    facts,
+    ruling: { verdict, reason },
+    result: null,
+  };
+  turn.decisions.push(record);
+
+  let outcome: Outcome | "unknown";
+  if (verdict === "NET_POSITIVE" && prepared) {
+    record.result = "started";
+    if (prepared.aliases) record.redactions = prepared.aliases.counts;
+    outcome = tool.builtIn
+      ? await tool.builtIn.run(run, prepared.given, reply?.binding === null ? reply : undefined)
+      : await send(run, call, judged, prepared);
+    record.result = outcome === "unknown" ? outcome : outcome.status;
+  } else outcome = refused(judged, reply);
+
+  // What may have changed something is put to the gate again, which now has a person asked.
+  if (outcome === "unknown" && facts.effect !== "read") return act(run, toolbox, call);
+  if (outcome === "unknown") outcome = { status: "execution_failure", text: "The tool did not answer." };
+  if ("ask" in outcome) return decisionFor(run, tool, judged, outcome.ask);
+
+  const { status, text, untrusted = false, note, part } = outcome;
+  const changed =
+    facts.effect !== "read" && (facts.uncertain || (verdict === "NET_POSITIVE" && (status === "success" || untrusted)));
+  run.answer.parts.push(
+    { type: "tool_result", callId: call.id, status, verdict, reason, text, untrusted, changed },
+    ...(part ? [part] : []),
+  );
+  work.started = work.decision = undefined;
+  if (note) run.noteCount++;
+  await commitStep(run, { note });
+  return undefined;
+}
+
+async function send(
+  run: Run,
+  call: Call,
+  { facts }: Judgement,
+  { request, aliases }: Prepared,
+): Promise<Outcome | "unknown"> {
+  const { turn, work } = run;
+  const { principal, signal } = turn.caller;
+  await openRecord(turn);
+  signal.throwIfAborted();
+  if (hasConsequence(facts)) {
+    // The approval is spent in the same commit, and an owner that has been replaced gets no further.
+    [work.started, work.decision] = [call.id, undefined];
+    await commitStep(run);
+  }
+  const answer = await run.servers.call(request, { principal, label: turn.label, receipt: turn.id, signal });
+  if (answer.status === "unknown") {
+    signal.throwIfAborted();
+    return "unknown";
+  }
+  if (answer.status === "not_sent") return { status: "capability_missing", text: answer.text };
+
+  const restorer = aliases && new Restorer(aliases, "text");
+  const whole = restorer ? restorer.push(answer.text) + restorer.end() : answer.text;
+  const status =
+    answer.status === "failed" ? "execution_failure" : whole.length > maxResultChars ? "partial" : answer.status;
+  const text = clip(whole, maxResultChars);
+  const label = labelOfText(turn.cell, workspaceOf(run), text, facts.returns);
+  if (!clears(facts.labels, welcome(turn.cell, principal, "keep").ceiling, label))
+    return {
+      status: "partial",
+      text: "The tool ran. Its result is marked above your clearance, and is withheld.",
+      untrusted: true,
+    };
+  return { status, text: bindText(run, { kind: "tool", id: request.name, label }, text), untrusted: true };
+}
+
+function refused({ reason, problem, prepared, facts }: Judgement, reply: HumanDecision | undefined): Outcome {
+  const answered = reply && reply.binding === prepared?.binding && reply.status !== "approved" ? reply : undefined;
+  if (reason === "outcome_unknown") {
+    if (answered?.options)
+      return { status: "decision_required", text: "It may or may not have run. It was not run again, and must not be." };
+    const question = `${facts.tool} was sent, and no answer came. Check whether it took effect. Go on without it, or run it again?`;
+    return { status: "decision_required", ask: { kind: "choose", question, options: afterUnknown } };
+  }
+  if (reason === "needs_approval") {
+    if (!answered)
+      return {
+        status: "decision_required",
+        ask: { kind: "approve", question: `Allow ${facts.tool} to run with these arguments?` },
+      };
+    const said =
+      answered.status === "denied"
+        ? `A person refused this call. ${answered.answer ?? ""}`
+        : "Nobody approved this call in time.";
+    return { status: "decision_required", text: said.trim() };
+  }
+  const earlier = facts.uncertain ? " An earlier try may have run." : "";
+  if (reason === "invalid_arguments")
+    return { status: "validation_failure", text: `${inWords(reason)} ${clip(problem ?? "", 1000)}` };
+  return { status: reason === "repeat" ? "validation_failure" : "capability_missing", text: inWords(reason) + earlier };
+}
+
+function decisionFor(
+  run: Run,
+  tool: Resolved,
+  { prepared, facts, verdict }: Judgement,
+  ask: Extract<Outcome, { ask: unknown }>["ask"],
+): HumanDecision {
+  const { turn, session } = run;
+  const { request, binding } = prepared as Prepared;
+  const permits = verdict !== "NET_POSITIVE";
+  const where = facts.selfHosted
+    ? "inside the organisation"
+    : `outside the organisation, in ${facts.region ?? "no stated region"}`;
+  const nowMs = turn.cell.nowMs();
+  return {
+    ...ask,
+    id: turn.cell.newId(),
+    session: session.id,
+    workspace: session.workspace,
+    principal: session.principal,
+    asker: session.user,
+    tool: tool.name,
+    arguments: JSON.parse(request.arguments),
+    boundary: permits
+      ? `This lets ${tool.name} (effect: ${facts.effect}), which is ${where}, run for ${session.user} with exactly these arguments. It permits nothing else.`
+      : "The assistant wrote this question. The answer goes to it alone, and permits nothing.",
+    label: turn.label,
+    approvers: (permits && tool.grant?.approvers) || null,
+    status: "pending",
+    binding: permits ? binding : null,
+    sources: openSourceIds(session.state.sources),
+    createdAtMs: nowMs,
+    expiresAtMs: nowMs + Math.round(workspaceOf(run).assistant.decisionDays * 86_400_000),
+  };
+}

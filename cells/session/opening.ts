@@ -1,0 +1,122 @@
+// How a question enters a session, and how the work on one is taken up again.
+import { screen } from "../guard/untrusted.ts";
+import type { Mode } from "../tools/gate.ts";
+import { checkPrompt, followPolicy, raiseLabel, taint } from "../turn/guards.ts";
+import type { Turn } from "../turn/turn.ts";
+import { labelOfText } from "../workspace/masking.ts";
+import { welcome } from "../workspace/welcome.ts";
+import type { SessionMessage, SessionPart } from "./parts.ts";
+import type { Session, Work } from "./state.ts";
+import type { WorkingSet } from "./store.ts";
+
+export type Question = { id: string; mode: Mode; model: string; parts: SessionPart[] };
+
+/** What a run starts from, and commits first. */
+export type Opened = {
+  session: Session;
+  history: SessionMessage[];
+  question: SessionMessage;
+  answer: SessionMessage;
+  changed: SessionMessage[];
+};
+
+const titleChars = 80;
+
+/** Labels and checks a new question. It throws before anything of it is stored. */
+export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, parts: given }: Question): Opened {
+  const { cell, caller } = turn;
+  const { workspace } = welcome(cell, caller.principal, "assist");
+  const session = continued(turn, set);
+  for (const part of given)
+    if ("text" in part) raiseLabel(turn, "marking", labelOfText(cell, workspace, part.text, turn.label));
+  followPolicy(turn);
+  const typed = given.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+  const suspectQuestion = checkPrompt(turn, [typed]);
+  const parts = given.map((part): SessionPart => {
+    if (part.type !== "text") taint(turn, "attachment");
+    if (part.type !== "file") return part;
+    const { text, withheld } = screen(part.text);
+    turn.withheld += withheld;
+    return { ...part, text };
+  });
+  const messageOf = (role: SessionMessage["role"], seq: number): SessionMessage => ({
+    id: role === "user" ? id : cell.newId(),
+    role,
+    parts: role === "user" ? parts : [],
+    status: role === "user" ? "completed" : "running",
+    mode,
+    label: turn.label,
+    model: null,
+    provider: null,
+    route: null,
+    degraded: false,
+    receipt: role === "user" ? null : turn.id,
+    receipts: role === "user" ? [] : [turn.id],
+    rating: null,
+    createdAtMs: cell.nowMs(),
+    seq,
+    rewinds: [],
+  });
+  const [question, answer] = [messageOf("user", session.length), messageOf("assistant", session.length + 1)];
+  const work: Work = {
+    model,
+    key: caller.key,
+    neverDegrade: caller.neverDegrade ?? false,
+    suspectQuestion,
+    iterations: 0,
+    prebound: 0,
+    found: [],
+    taintedAtCall: false,
+    steadyParts: 0,
+    setbacks: 0,
+  };
+  Object.assign(session.state, { work, lastId: answer.id, tainted: turn.taints.length > 0 });
+  session.length += 2;
+  session.title ??=
+    [
+      ...typed
+        .trim()
+        .replace(/\s+/g, " ")
+        .slice(0, 2 * titleChars),
+    ]
+      .slice(0, titleChars)
+      .join("") || null;
+  return { session, history: set.messages, question, answer, changed: [...putAway(set.messages), question, answer] };
+}
+
+/** `answer` is the last message as the work is to find it. */
+export function reopen(turn: Turn, set: WorkingSet, answer: SessionMessage): Opened {
+  const session = continued(turn, set);
+  const resumed = { ...answer, status: "running" as const, receipt: turn.id, receipts: [...answer.receipts, turn.id] };
+  return {
+    session,
+    history: set.messages.slice(0, -2),
+    question: set.messages.at(-2) as SessionMessage,
+    answer: resumed,
+    changed: [resumed],
+  };
+}
+
+/** The turn takes on the session's label, taint, aliases and chain. */
+function continued(turn: Turn, { session: stored, previous }: WorkingSet): Session {
+  const session = structuredClone(stored);
+  const { state } = session;
+  if (state.label !== null) raiseLabel(turn, "session", state.label);
+  if (state.tainted) taint(turn, "history");
+  state.chain = { receipt: turn.id, hash: previous };
+  turn.session = { id: session.id, previous };
+  turn.aliases = state.aliases;
+  turn.caller.session = session.id;
+  return session;
+}
+
+/** The last turn gives up its attachments' bytes, and stops waiting if it was. */
+function putAway(messages: SessionMessage[]): SessionMessage[] {
+  const [question, answer] = [messages.at(-2), messages.at(-1)];
+  const heavy = question?.parts.some((part) => part.type === "attachment" && part.url) ? question : undefined;
+  const parts = heavy?.parts.map((part) => (part.type === "attachment" ? { ...part, url: undefined } : part)) ?? [];
+  return [
+    ...(heavy ? [{ ...heavy, parts }] : []),
+    ...(answer?.status === "waiting" ? [{ ...answer, status: "cancelled" as const }] : []),
+  ];
+}

@@ -1,0 +1,5 @@
+import { peopleRoutes } from "./people.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { turnRoutes } from "./turns.ts";
+
+export const assistantRoutes = [...sessionRoutes, ...turnRoutes, ...peopleRoutes];
