@@ -106,7 +106,10 @@ function refused({ reason, problem, prepared, facts }: Judgement, reply: HumanDe
   const answered = reply && reply.binding === prepared?.binding && reply.status !== "approved" ? reply : undefined;
   if (reason === "outcome_unknown") {
     if (answered?.options)
-      return { status: "decision_required", text: "It may or may not have run. It was not run again, and must not be." };
+      return {
+        status: "decision_required",
+        text: "It may or may not have run. It was not run again, and must not be.",
+      };
     const question = `${facts.tool} was sent, and no answer came. Check whether it took effect. Go on without it, or run it again?`;
     return { status: "decision_required", ask: { kind: "choose", question, options: afterUnknown } };
   }

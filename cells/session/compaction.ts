@@ -1,11 +1,10 @@
-import { modelOf } from "./run.ts";
 import { fence, screen } from "../guard/untrusted.ts";
 import { roundTrip } from "../turn/chat.ts";
 import type { Message } from "../turn/message.ts";
 import type { ChatRequest } from "../turn/model.ts";
 import { textOf } from "./parts.ts";
 import { type Prompt, summaryOf } from "./prompt.ts";
-import { commitStep, type Run } from "./run.ts";
+import { commitStep, modelOf, type Run } from "./run.ts";
 import { charsOf, clip } from "./transcript.ts";
 
 /** However short they are, so that a turn's cost does not grow with its session. */

@@ -125,8 +125,9 @@ function witnessesOf(run: Run): Parameters<typeof isVouched>[2] {
   const { turn, question, work } = run;
   const { members } = workspaceOf(run);
   const isMember = (name: string): boolean => {
-const { clearance = null, party } = members.get(name) ?? {};
-return clears(turn.policy.labels, clearance, turn.label) && party === members.get(run.session.user)?.party; };
+    const { clearance = null, party } = members.get(name) ?? {};
+    return clears(turn.policy.labels, clearance, turn.label) && party === members.get(run.session.user)?.party;
+  };
   return { typed: work.suspectQuestion ? "" : textOf(question), isMember };
 }
 

@@ -1,8 +1,8 @@
-import { modelOf } from "./run.ts";
 import { roundTrip } from "../turn/chat.ts";
 import type { ChatRequest } from "../turn/model.ts";
 import { type PartOf, planSchema, textOf } from "./parts.ts";
 import type { Run } from "./run.ts";
+import { modelOf } from "./run.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 const maxSteps = 20;

@@ -71,6 +71,12 @@ export function readerOf({ turn: { caller, label } }: Run): Reader {
 /** A session stays at home, so a model that only other cells have is borrowed. */
 export function modelOf({ turn: { cell, caller, label }, work: { model } }: Run): string {
   if (!cell.fabric || model === "auto" || model.includes("@") || cell.catalog.has(model)) return model;
-  const [lent] = cell.fabric.lenders(caller.principal, { model: `${model}@`, purpose: "chat", needs: [], degrade: false, label });
+  const [lent] = cell.fabric.lenders(caller.principal, {
+    model: `${model}@`,
+    purpose: "chat",
+    needs: [],
+    degrade: false,
+    label,
+  });
   return lent?.listing.name ?? model;
 }

@@ -1,4 +1,3 @@
-import { modelOf } from "./run.ts";
 import type { Candidate } from "../policy/facts.ts";
 import { Answer } from "../turn/answer.ts";
 import { roundTrip, type TurnEvent } from "../turn/chat.ts";
@@ -10,6 +9,7 @@ import { compact } from "./compaction.ts";
 import type { SessionPart } from "./parts.ts";
 import { promptOf, roomInChars } from "./prompt.ts";
 import type { Run } from "./run.ts";
+import { modelOf } from "./run.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 const maxShrinks = 4;

@@ -90,8 +90,14 @@ it("takes the most exact grant, whatever their order", () => {
 });
 
 describe("vouching", () => {
-  const grant = grantSchema.parse({ name: "mail.send", vouch: { to: ["member", "typed"], amount: "typed", body: "any" } });
-  const witnesses = { typed: "Pay 1,100 to <jimbob@example.org.uk>, and 20 to eve@example.org.", isMember: (name: string) => name === "ben" };
+  const grant = grantSchema.parse({
+    name: "mail.send",
+    vouch: { to: ["member", "typed"], amount: "typed", body: "any" },
+  });
+  const witnesses = {
+    typed: "Pay 1,100 to <jimbob@example.org.uk>, and 20 to eve@example.org.",
+    isMember: (name: string) => name === "ben",
+  };
 
   it.each([
     [{ to: "ben", body: "Anything" }, true],

@@ -15,7 +15,16 @@ export function maySee(decision: HumanDecision, who: Principal, welcome: Welcome
 }
 
 /** The arguments may hold the raw data of the asker's party, so in a clean room nobody of another is shown them. */
-function isApprover({ approvers, principal, asker }: HumanDecision, who: Principal, { member, workspace }: Welcome): boolean { return principal !== who.id && workspace.members.get(asker)?.party === member.party && (approvers ?? []).some((name) => name === who.user || member.groups.includes(name));
+function isApprover(
+  { approvers, principal, asker }: HumanDecision,
+  who: Principal,
+  { member, workspace }: Welcome,
+): boolean {
+  return (
+    principal !== who.id &&
+    workspace.members.get(asker)?.party === member.party &&
+    (approvers ?? []).some((name) => name === who.user || member.groups.includes(name))
+  );
 }
 
 /** The decision as this person's reply leaves it. It changes nothing but this one record. */

@@ -21,13 +21,27 @@ export async function unreadableOf({ library }: Parts, who: Principal, ids: stri
   return new Set(ids.filter((id) => !readable.has(id)));
 }
 
-export async function accessOf(parts: Parts, who: Principal, { state: { sources: spans } }: Session): Promise<Parameters<typeof shown>[1]> {
+export async function accessOf(
+  parts: Parts,
+  who: Principal,
+  { state: { sources: spans } }: Session,
+): Promise<Parameters<typeof shown>[1]> {
   const { policy, member } = welcome(parts.cell, who, "keep");
-  return { spans, unreadable: await unreadableOf(parts, who, sourceIds(spans)), labels: policy.labels, clearance: member.clearance };
+  return {
+    spans,
+    unreadable: await unreadableOf(parts, who, sourceIds(spans)),
+    labels: policy.labels,
+    clearance: member.clearance,
+  };
 }
 
 /** Messages as their owner may see them now. They are read before the session, whose sources therefore cover them. */
-export async function visible(parts: Parts, who: Principal, id: string, messages: SessionMessage[]): Promise<SessionMessage[]> {
+export async function visible(
+  parts: Parts,
+  who: Principal,
+  id: string,
+  messages: SessionMessage[],
+): Promise<SessionMessage[]> {
   const access = await accessOf(parts, who, own(await parts.store.findSession(id), who));
   return messages.map((message) => shown(message, access));
 }

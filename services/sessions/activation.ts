@@ -82,7 +82,8 @@ export class Activation {
     this.#watchers.add(wake);
     clearTimeout(this.#grace);
     this.#grace = undefined;
-    return (): void => { this.#watchers.delete(wake);
+    return (): void => {
+      this.#watchers.delete(wake);
       this.#countDown();
     };
   }

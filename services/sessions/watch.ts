@@ -1,7 +1,7 @@
 import type { SessionMessage } from "../../cells/session/parts.ts";
+import { shown } from "../../cells/session/sources.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
-import { shown } from "../../cells/session/sources.ts";
 import { accessOf, visible } from "./access.ts";
 import { type Activation, topicOf } from "./activation.ts";
 import type { Runner } from "./runner.ts";
@@ -26,7 +26,7 @@ export async function* watch(runner: Runner, { who, session, seq, signal }: Watc
   const poll = setInterval(wake, pollMs);
   signal.addEventListener("abort", wake);
   let access: Parameters<typeof shown>[1] | undefined;
-let live: { activation: Activation; stop(): void } | undefined;
+  let live: { activation: Activation; stop(): void } | undefined;
   try {
     while (!signal.aborted) {
       if (!dirty) await new Promise<void>((next) => (resolve = next));
@@ -40,9 +40,15 @@ let live: { activation: Activation; stop(): void } | undefined;
         live = activation && { activation, stop: activation.watch(wake) };
         access = activation && (await accessOf(runner.parts, who, activation.run.session));
       }
-      const message = activation && access ? shown(activation.run.answer, access) : (await visible(runner.parts, who, session, await store.readMessages({ session, from: seq, to: seq + 1 })))[0];
-      
-if (!message) throw new Fault(notice("reconnect_failed", "The turn was refused, and is not part of the session."));
+      const message =
+        activation && access
+          ? shown(activation.run.answer, access)
+          : (
+              await visible(runner.parts, who, session, await store.readMessages({ session, from: seq, to: seq + 1 }))
+            )[0];
+
+      if (!message)
+        throw new Fault(notice("reconnect_failed", "The turn was refused, and is not part of the session."));
       yield message;
       if (message.status !== "running") return;
       if (activation) continue;

@@ -1,14 +1,14 @@
-import type { Turn } from "../../../cells/turn/turn.ts";
-import { TurnReply } from "../turn-reply.ts";
 import type { ServerResponse } from "node:http";
 import { type Cursor, eventsAfter, formatCursor } from "../../../cells/session/events.ts";
 import type { SessionMessage } from "../../../cells/session/parts.ts";
 import { publicMessage } from "../../../cells/session/sources.ts";
 import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "../../../cells/turn/notice.ts";
+import type { Turn } from "../../../cells/turn/turn.ts";
 import type { Runner } from "../../sessions/runner.ts";
 import { type Watched, watch } from "../../sessions/watch.ts";
 import { errorBody, noticeHeaders } from "../notices.ts";
 import { HttpOutlet, type Outlet } from "../outlet.ts";
+import { TurnReply } from "../turn-reply.ts";
 
 /** Proxies close a connection that says nothing for long. */
 const keepAliveMs = 15_000;
@@ -19,7 +19,7 @@ export type Following = Omit<Watched, "signal"> & {
   /** It is a new turn, whose refusal should still be an HTTP status. */
   fresh: boolean;
   /** For the headers of a turn that this request began. */
-turn?: Turn;
+  turn?: Turn;
 };
 
 /** Answers with a message as it grows, or once it has ended. Whether the client stays has no bearing on what is saved. */
@@ -29,7 +29,7 @@ export async function follow(runner: Runner, response: ServerResponse, following
   if (response.destroyed) left.abort();
   const outlet = new HttpOutlet(response, left.signal);
   const reply = following.turn && new TurnReply(following.turn, outlet);
-const start = (status: number, type: string, message?: SessionMessage, more?: object): void =>
+  const start = (status: number, type: string, message?: SessionMessage, more?: object): void =>
     outlet.start(status, { ...reply?.headers(type), ...headersOf(runner, type, message), ...more });
   let { cursor } = following;
   let wroteMs = 0;
@@ -56,7 +56,7 @@ const start = (status: number, type: string, message?: SessionMessage, more?: ob
     const told = noticeOf(error);
     const body = JSON.stringify(errorBody(told));
     const streaming = outlet.started;
-if (reply && !streaming) return reply.refuse(told, errorBody(told));
+    if (reply && !streaming) return reply.refuse(told, errorBody(told));
     if (!streaming) start(noticeKinds[told.code].status, "application/json", undefined, noticeHeaders(told));
     await outlet.write(streaming ? `event: error\ndata: ${body}\n\n` : body, true);
   }

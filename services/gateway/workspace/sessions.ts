@@ -107,12 +107,10 @@ export const sessionRoutes = [
     "keep",
     async ({ who, query: { limit, offset }, store, standing: { policy, member } }) => {
       const found = await store.listSessions(who.id, { offset, limit: limit + 1 });
-      const sessions = found
-        .slice(0, limit)
-        .map(({ label, ...each }) => ({
-          ...each,
-          title: label === null || clears(policy.labels, member.clearance, label) ? each.title : null,
-        }));
+      const sessions = found.slice(0, limit).map(({ label, ...each }) => ({
+        ...each,
+        title: label === null || clears(policy.labels, member.clearance, label) ? each.title : null,
+      }));
       return { sessions, more: found.length > limit };
     },
   ),

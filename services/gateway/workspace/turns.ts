@@ -48,7 +48,7 @@ async function takeDelta(
   const { raw: response } = reply.hijack();
   const { signal } = slot.controller;
   const turn = beginTurn(cell, callerOf({ holder, headers, signal }, "session"));
-  
+
   const who = holder.principal;
   let sent: Sent;
   try {
