@@ -10,11 +10,14 @@ import { calling, eventsOf, partsOf, people, playedBy, resultsIn, stepping } fro
 import { eventually, legal, writeCell } from "./support/cell.ts";
 import { inside, startFabric } from "./support/fabric.ts";
 import { type FakeVendor, type Json, startFakeVendor } from "./support/fake-vendor.ts";
-import { mcpServer } from "./support/mcp.ts";
+import { mcpServer, type TestTool } from "./support/mcp.ts";
 import { startPostgres, startRedis } from "./support/servers.ts";
 
-const tools = [{ name: "first" }, { name: "read" }, { name: "second" }];
-const grants = [{ name: "job.*", effect: "send" }, { name: "job.read", effect: "read" }];
+const tools: TestTool[] = [{ name: "first" }, { name: "read" }, { name: "second" }];
+const grants = [
+  { name: "job.*", effect: "send" },
+  { name: "job.read", effect: "read" },
+];
 const policy = { workspaces: [{ ...legal, tools: grants }] };
 const job = stepping(calling("job.first"), calling("job.read"), calling("job.second"));
 
@@ -28,7 +31,11 @@ async function setUp(more: object = {}) {
   const server = mcpServer("job", tools);
   const cell = await writeCell({ cell: { ...playedBy(vendor), toolServers: [server.entry], ...more }, policy });
   onTestFinished(() => cell.stop().then(server.close));
-  const count = (name: string, from = 0) => server.calls().slice(from).filter(({ tool }) => tool === name).length;
+  const count = (name: string, from = 0) =>
+    server
+      .calls()
+      .slice(from)
+      .filter(({ tool }) => tool === name).length;
   return { server, cell, count };
 }
 
@@ -57,22 +64,55 @@ it("goes on after dying before or after each of its writes and calls, and runs n
           },
         }) as Port;
       const cellOfDoomed = { ...parts.cell, journal: mortal(parts.cell.journal, "open", "close") };
-      const doomed = new Runner({ ...parts, owner: "doomed", running: new RunningTurns(), cell: cellOfDoomed, store: mortal(parts.store, "commitSession"), servers: mortal(parts.servers, "call") });
+      const doomed = new Runner({
+        ...parts,
+        owner: "doomed",
+        running: new RunningTurns(),
+        cell: cellOfDoomed,
+        store: mortal(parts.store, "commitSession"),
+        servers: mortal(parts.servers, "call"),
+      });
       const heir = new Runner({ ...parts, owner: "heir", running: new RunningTurns() });
       const [id, from] = [`s${fatal}`, server.calls().length];
-      const idle = { status: "idle" as const, owner: null, wakeAtMs: null, revision: 0, length: 0, createdAtMs: 0, updatedAtMs: 0 };
-      await parts.store.createSession({ ...who, ...idle, id, principal: who.id, title: null, mode: "agent", model: "auto", state: newState() });
+      const idle = {
+        status: "idle" as const,
+        owner: null,
+        wakeAtMs: null,
+        revision: 0,
+        length: 0,
+        createdAtMs: 0,
+        updatedAtMs: 0,
+      };
+      await parts.store.createSession({
+        ...who,
+        ...idle,
+        id,
+        principal: who.id,
+        title: null,
+        mode: "agent",
+        model: "auto",
+        state: newState(),
+      });
       const ask = (runner: Runner) => {
         const slot = runner.parts.running.enter("key");
-        const turn = beginTurn(runner.parts.cell, { principal: who, key: null, via: "test", signal: slot.controller.signal });
+        const turn = beginTurn(runner.parts.cell, {
+          principal: who,
+          key: null,
+          via: "test",
+          signal: slot.controller.signal,
+        });
         return send(runner, id, { id: "m1", after: null, parts: [{ type: "text", text: "Do the job" }] }, turn, slot);
       };
       void ask(doomed);
       const asked: string[] = [];
       const message = await eventually(async () => {
-        if (died) await ask(heir).then(() => heir.takeUp(id, "doomed")).then(() => heir.takeUp(id));
+        if (died)
+          await ask(heir)
+            .then(() => heir.takeUp(id, "doomed"))
+            .then(() => heir.takeUp(id));
         const [last] = await parts.store.readMessages({ session: id, from: 1 });
-        const decision = last?.status === "waiting" && (await parts.store.findDecision(partsOf(last, "approval").at(-1).decision));
+        const decision =
+          last?.status === "waiting" && (await parts.store.findDecision(partsOf(last, "approval").at(-1).decision));
         if (decision && decision.status === "pending") {
           asked.push(`${decision.kind} ${decision.tool}`);
           void decide(died ? heir : doomed, who, decision.id, { approve: true, scope: "once" });
@@ -87,7 +127,14 @@ it("goes on after dying before or after each of its writes and calls, and runs n
         outcomes.add(`${name} ${count(name, from)} ${unknown}`);
       }
     }
-    expect([...outcomes].sort()).toEqual(["first 0 true", "first 1 false", "first 1 true", "second 0 true", "second 1 false", "second 1 true"]);
+    expect([...outcomes].sort()).toEqual([
+      "first 0 true",
+      "first 1 false",
+      "first 1 true",
+      "second 0 true",
+      "second 1 false",
+      "second 1 true",
+    ]);
   });
 });
 
@@ -101,7 +148,10 @@ it("survives its client, and kill -9 in a model call, in a tool call and in a wa
   const firstText = async (response: Response) => {
     for await (const event of eventsOf(response)) if (event.type === "text") return event.eventId;
   };
-  const [lastSeen] = [await firstText(await run.stream({ text: "Do the job" })), await firstText(await direct.stream({ id: "m1", text: "Hi" }))];
+  const [lastSeen] = [
+    await firstText(await run.stream({ text: "Do the job" })),
+    await firstText(await direct.stream({ id: "m1", text: "Hi" })),
+  ];
   server.set(tools.with(0, { name: "first", hang: true }));
   vendor.reply = job;
   await restart();
@@ -110,19 +160,28 @@ it("survives its client, and kill -9 in a model call, in a tool call and in a wa
   server.set(tools);
   await restart();
   await run.settled();
-  expect(await anna.pending()).toMatchObject([{ kind: "choose", tool: "job.first", options: ["continue", "run_again"] }]);
+  expect(await anna.pending()).toMatchObject([
+    { kind: "choose", tool: "job.first", options: ["continue", "run_again"] },
+  ]);
   expect([(await run.decide({ answer: "run_again" })).status, count("first")]).toEqual(["waiting", 2]);
   await restart();
   const message = await run.decide({ approve: true });
   expect([message.status, count("first"), count("read"), count("second")]).toEqual(["completed", 2, 1, 1]);
 
   const events: Json[] = [];
-  for await (const event of eventsOf(await anna.fetch("GET", `${run.path}/events?after=${lastSeen}`))) events.push(event);
+  for await (const event of eventsOf(await anna.fetch("GET", `${run.path}/events?after=${lastSeen}`)))
+    events.push(event);
   expect([events[0].type, events[0].part, events.length]).toEqual(["reset", 0, message.parts.length + 2]);
-  const outcomes = await Promise.all(message.receipts.map(async (id) => JSON.parse((await anna.call("GET", `/v1/receipts/${id}`)).statement).predicate.outcome));
+  const outcomes = await Promise.all(
+    message.receipts.map(
+      async (id) => JSON.parse((await anna.call("GET", `/v1/receipts/${id}`)).statement).predicate.outcome,
+    ),
+  );
   expect(outcomes).toEqual(["crashed", "crashed", "waiting", "waiting", "completed"]);
   vendor.reply = () => ({ text: "Hello." });
-  expect((await direct.send({ id: "m1", after: null, text: "Hi" })).message.parts).toEqual([{ type: "text", text: "Hello." }]);
+  expect((await direct.send({ id: "m1", after: null, text: "Hi" })).message.parts).toEqual([
+    { type: "text", text: "Hello." },
+  ]);
 });
 
 it("is followed and cancelled from another replica, which also takes it over, and waits out a failing model", async () => {
@@ -136,9 +195,12 @@ it("is followed and cancelled from another replica, which also takes it over, an
   await cp(one.folder, two.folder, { recursive: true });
   await Promise.all([one.start(), two.start()]);
   const [run, cancelled] = [await anna.session("agent"), await anna.session("agent")];
-  vendor.reply = (request) => (resultsIn(request).length > 0 || request.raw.includes("Wait") ? { text: "Thinking", hangAfter: 1 } : job(request));
+  vendor.reply = (request) =>
+    resultsIn(request).length > 0 || request.raw.includes("Wait") ? { text: "Thinking", hangAfter: 1 } : job(request);
   await Promise.all([run.stream({ text: "Do the job" }), cancelled.stream({ text: "Wait" })]);
-  await eventually(() => vendor.requests.some((request) => resultsIn(request).length === 1 && !request.aborted && count("first") === 1));
+  await eventually(() =>
+    vendor.requests.some((request) => resultsIn(request).length === 1 && !request.aborted && count("first") === 1),
+  );
 
   anna.cell = two;
   expect((await anna.call("POST", `${cancelled.path}/cancel`)).message.status).toBe("cancelled");
@@ -155,7 +217,10 @@ it("is followed and cancelled from another replica, which also takes it over, an
 });
 
 it("lives on its home cell alone, which borrows a model that it lacks", async () => {
-  const fabric = await startFabric({ "eu-1": {}, "eu-2": { cell: playedBy(vendor) } }, { workspaces: [{ ...legal, home: "eu-1", ingress: "any" }] });
+  const fabric = await startFabric(
+    { "eu-1": {}, "eu-2": { cell: playedBy(vendor) } },
+    { workspaces: [{ ...legal, home: "eu-1", ingress: "any" }] },
+  );
   onTestFinished(() => fabric.stop());
   const { "eu-1": home, "eu-2": other } = fabric.cells;
   const { anna } = await people(home, "anna");

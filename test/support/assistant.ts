@@ -11,7 +11,9 @@ export const playedBy = ({ url }: FakeVendor) => ({
   models: [{ name: "small", provider: "own" }],
 });
 
-export const calling = (name: string, given: object = {}): Spoken => ({ toolCalls: [{ name, arguments: JSON.stringify(given) }] });
+export const calling = (name: string, given: object = {}): Spoken => ({
+  toolCalls: [{ name, arguments: JSON.stringify(given) }],
+});
 
 /** The tool results since the last user message. */
 export function resultsIn({ body: { messages } }: VendorRequest): string[] {
@@ -25,9 +27,11 @@ export const stepping =
   (request: VendorRequest): Spoken =>
     steps[resultsIn(request).length] ?? { text: "Done." };
 
-export const partsOf = (message: ShownMessage, type: string): Json[] => message.parts.filter((part) => part.type === type);
+export const partsOf = (message: ShownMessage, type: string): Json[] =>
+  message.parts.filter((part) => part.type === type);
 
-export const rulingsOf = (message: ShownMessage) => partsOf(message, "tool_result").map(({ verdict, reason }) => `${verdict} ${reason}`);
+export const rulingsOf = (message: ShownMessage) =>
+  partsOf(message, "tool_result").map(({ verdict, reason }) => `${verdict} ${reason}`);
 
 export async function* eventsOf(response: Response): AsyncGenerator<Json> {
   const stream = response.body!.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
@@ -57,7 +61,12 @@ export class Person {
 
   fetch(method: string, path: string, body?: unknown, headers: object = {}, signal: AbortSignal | null = null) {
     const raw = typeof body === "string" || body instanceof Uint8Array;
-    return fetch(this.cell.url + path, { method, headers: { authorization: `Bearer ${this.key}`, ...headers }, body: raw ? body : (JSON.stringify(body) ?? null), signal });
+    return fetch(this.cell.url + path, {
+      method,
+      headers: { authorization: `Bearer ${this.key}`, ...headers },
+      body: raw ? body : (JSON.stringify(body) ?? null),
+      signal,
+    });
   }
 
   /** The body, with the notice's code as `code` if it is one. */
@@ -95,7 +104,12 @@ export class Chat {
   }
 
   async send(delta: object, headers?: object): Promise<Json> {
-    const answer = await this.person.call("POST", `${this.path}/turns`, { id: randomUUID(), after: this.after, ...delta }, headers);
+    const answer = await this.person.call(
+      "POST",
+      `${this.path}/turns`,
+      { id: randomUUID(), after: this.after, ...delta },
+      headers,
+    );
     this.after = answer.message?.id ?? this.after;
     return answer;
   }
@@ -107,7 +121,13 @@ export class Chat {
   }
 
   stream(delta: object, signal?: AbortSignal) {
-    return this.person.fetch("POST", `${this.path}/turns`, { id: randomUUID(), after: this.after, ...delta }, { accept: "text/event-stream" }, signal);
+    return this.person.fetch(
+      "POST",
+      `${this.path}/turns`,
+      { id: randomUUID(), after: this.after, ...delta },
+      { accept: "text/event-stream" },
+      signal,
+    );
   }
 
   async messages(): Promise<ShownMessage[]> {
@@ -116,7 +136,9 @@ export class Chat {
 
   /** The last message, once nothing works on it. */
   async settled(): Promise<ShownMessage> {
-    const message = await eventually(async () => (await this.messages()).slice(-1).find(({ status }) => status !== "running"));
+    const message = await eventually(async () =>
+      (await this.messages()).slice(-1).find(({ status }) => status !== "running"),
+    );
     this.after = message.id;
     return message;
   }
