@@ -25,7 +25,7 @@ let auditor: AdminClient;
 const ask = (model: string, more = {}) => cell.post("/v1/chat/completions", user("Count.", { model, ...more }));
 const policyWith = (change: object) =>
   stringify({ organizations: [{ id: "acme" }], workspaces: [{ ...legal, ...change }] });
-const changing = ["drain", "resume", "applyPolicy", "createKey", "revokeKey", "loadModel", "unloadModel"];
+const changing = ["drain", "resume", "applyPolicy", "createKey", "revokeKey", "loadModel", "unloadModel", "acceptTool"];
 
 beforeAll(async () => {
   hosted = await startFakeVendor();

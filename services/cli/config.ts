@@ -1,5 +1,6 @@
 import { stringify } from "yaml";
 import { loadListener } from "../admin/listener.ts";
+import { toolRemarks } from "../config/agreement.ts";
 import { loadPolicy } from "../config/load.ts";
 import { loadTls } from "../gateway/gateway.ts";
 import { trustedModelKeys } from "../keys/signing-keys.ts";
@@ -17,6 +18,7 @@ export async function check(options: Options): Promise<void> {
     .filter(({ tier }) => tier === "off")
     .map(({ id }) => `The workspace ${id} is off, and answers nothing.`);
   const remarks = config.cell.tier === "off" ? ["The cell is off, and answers nothing."] : off;
+  remarks.push(...toolRemarks(config, workspaces));
   if (config.fabric) remarks.push("Its policy comes from the fabric, and was not checked.");
   if (options.json) return printJson({ valid: true, remarks });
   for (const remark of remarks) say(remark);

@@ -8,7 +8,7 @@ import { UsageError } from "../config/usage-error.ts";
 import type { Adapter } from "./adapter.ts";
 import { anthropicAdapter } from "./anthropic/adapter.ts";
 import { Circuit } from "./circuit.ts";
-import { connectionsTo, type Env } from "./connections.ts";
+import { connectionsTo, type Env, keyOf } from "./connections.ts";
 import { openAiAdapter } from "./openai/adapter.ts";
 import { presidioAnalyzer } from "./presidio.ts";
 import { Provider, pathUnder } from "./provider.ts";
@@ -90,14 +90,4 @@ async function open(config: ProviderConfig, options: EgressOptions): Promise<Ope
     circuit,
   });
   return { config, provider, circuit, adapter };
-}
-
-function keyOf({ name, apiKeyEnv }: ProviderConfig, env: Env): string | undefined {
-  if (apiKeyEnv === undefined) return undefined;
-  const key = env[apiKeyEnv]?.trim();
-  if (!key) throw new UsageError(`Provider ${name} needs its key in the environment variable ${apiKeyEnv}.`);
-  if (!/^[\x21-\x7e]{1,8192}$/.test(key)) {
-    throw new UsageError(`Provider ${name}: ${apiKeyEnv} must hold up to 8,192 printable ASCII characters, no spaces.`);
-  }
-  return key;
 }

@@ -73,3 +73,6 @@ export const turnInfoSchema = z.object({
   route: z.enum(["local", "relay"]),
   degraded: z.boolean(),
 });
+
+/** Where leaving it out means something else than `auto`. */
+export const modelName = z.string().min(1).max(256);

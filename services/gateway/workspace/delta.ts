@@ -4,7 +4,7 @@ import { replySchema } from "../../../cells/tools/decision.ts";
 import { modes } from "../../../cells/tools/gate.ts";
 import { Fault, notice } from "../../../cells/turn/notice.ts";
 import type { Delta } from "../../sessions/send.ts";
-import { modelField } from "../fields.ts";
+import { modelName } from "../fields.ts";
 import { invalid } from "../json-body.ts";
 
 const maxTextChars = 400_000;
@@ -24,7 +24,7 @@ export const deltaSchema = z.strictObject({
   text: z.string().max(maxTextChars).optional(),
   attachments: z.array(attachment).max(16).default([]),
   mode: z.enum(modes).optional().describe("For this turn. Default: the session's."),
-  model: modelField.optional().describe("Likewise."),
+  model: modelName.optional().describe("Likewise."),
   plan: z.string().max(128).optional().describe("The last message, whose plan Agent is to carry out."),
   approval: replySchema
     .extend({ decision: z.string().max(128) })

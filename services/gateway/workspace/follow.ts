@@ -32,7 +32,7 @@ export async function follow(runner: Runner, response: ServerResponse, following
   const start = (status: number, type: string, message?: SessionMessage, more?: object): void =>
     outlet.start(status, { ...reply?.headers(type), ...headersOf(runner, type, message), ...more });
   let { cursor } = following;
-  let wroteMs = 0;
+  let wroteMs = -Infinity;
   try {
     for await (const message of watch(runner, { ...following, signal: left.signal })) {
       const ended = message.status !== "running";

@@ -12,7 +12,7 @@ import { own, visible } from "../../sessions/access.ts";
 import { markdownOf, quoted } from "../../sessions/export.ts";
 import type { Runner } from "../../sessions/runner.ts";
 import type { SessionListing } from "../../store/sessions/sessions.ts";
-import { modelField } from "../fields.ts";
+import { modelName } from "../fields.ts";
 import { invalid } from "../json-body.ts";
 import { route } from "./route.ts";
 
@@ -20,7 +20,7 @@ const exportedAtOnce = 200;
 
 const settings = z.strictObject({
   mode: z.enum(modes).optional().describe("Default: `ask`."),
-  model: modelField.optional().describe("Default: `auto`."),
+  model: modelName.optional().describe("Default: `auto`."),
   title: z.string().trim().min(1).max(200).optional().describe("Default: the start of the first message."),
 });
 
