@@ -42,7 +42,7 @@ export function mayKeep({ user, member, policy: { labels } }: Asker, { uploader,
 /** The same words whether or not the asker may read the document that has the name. */
 export function notYours(): Fault {
   const message = "This name is taken, and only its uploader or an owner who is cleared for it may change it.";
-  return new Fault(notice("forbidden", message, { recovery: "Choose another name, or ask an owner." }));
+  return new Fault(notice("forbidden", message, { param: "name", recovery: "Choose another name, or ask an owner." }));
 }
 
 /** Who will read a new or changed document, before its text has had its say on the label. */

@@ -61,9 +61,13 @@ export class Embedder {
     await Promise.all(shelves.map((shelf) => this.#job({ ...reader, label: shelf.label }, shelf.id)));
   }
 
-  async close(): Promise<void> {
-    this.#closing.abort();
+  async idle(): Promise<void> {
     await Promise.all(Array.from(this.#jobs.values(), ({ done }) => done));
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.idle();
   }
 
   #job(reader: Reader, audience: string): Promise<void> | undefined {

@@ -22,6 +22,8 @@ export type Page = { documents: Listing[]; next: string | null };
 export type Documents = Library &
   Keeper & {
     list(principal: Principal, after: string | undefined, limit: number): Promise<Page>;
+    /** Resolves when the vectors that are under way have been made. */
+    embedded(): Promise<void>;
     close(): Promise<void>;
   };
 
@@ -61,6 +63,7 @@ export async function openLibrary({ config, cell, store, logger }: LibraryParts)
       const documents = found.slice(0, limit).map((each) => listingOf(asker.workspace, each));
       return { documents, next: found.length > limit ? (documents.at(-1)?.name ?? null) : null };
     },
+    embedded: () => embedder.idle(),
     async close(): Promise<void> {
       await Promise.all([parser.close(), embedder.close()]);
     },

@@ -1,4 +1,7 @@
 import { readFile } from "node:fs/promises";
+import type { Who } from "../../../cells/turn/site.ts";
+import type { Principal } from "../../../cells/turn/turn.ts";
+import type { Composition } from "../../compose.ts";
 import { dataFolderOf } from "../../config/data-folder.ts";
 import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
@@ -9,17 +12,34 @@ import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
 import type { Asker } from "./asker.ts";
 import { askInProcess } from "./in-process.ts";
+import type { Door } from "./over-http.ts";
 
 export type Target = CellOption & { url?: string; user?: string; workspace?: string };
+
+export type Ways = {
+  overHttp(door: Door): Promise<void>;
+  inProcess(parts: Composition, principal: Principal): Promise<void>;
+  /** The address of another cell, if a cell that is not serving would have sent this member there. */
+  elsewhere?(parts: Composition, who: Who): Promise<string | undefined>;
+};
 
 const borrowedKeyMs = 24 * 3_600_000;
 
 /** Asks the serving cell if there is one, so that its model is not loaded a second time. */
-export async function withAsker(target: Target, use: (ask: Asker) => Promise<void>): Promise<void> {
-  if (target.url !== undefined) return use(await remote(target.url, target));
+export function withAsker(target: Target, use: (ask: Asker) => Promise<void>): Promise<void> {
+  return reachCell(target, {
+    overHttp: async (door) => use((await import("./over-http.ts")).askOverHttp(door)),
+    inProcess: async ({ get }, principal) => use(askInProcess(await get("cell"), principal)),
+  });
+}
+
+/** Reaches a cell as one of its members, by whichever way is open. */
+export async function reachCell(target: Target, ways: Ways): Promise<void> {
+  if (target.url !== undefined) return ways.overHttp(remote(target.url, target));
   const config = await configOf(target);
   const { locks, address } = dataFolderOf(config);
-  await withCell({ ...config, logLevel: "error" }, async ({ get }) => {
+  await withCell({ ...config, logLevel: "error" }, async (parts) => {
+    const { get } = parts;
     const policy = await get("policy").catch((error: Error) => {
       throw new UsageError(`${error.message}\nMend the policy first. A running cell goes on with the last sound one.`);
     });
@@ -27,24 +47,24 @@ export async function withAsker(target: Target, use: (ask: Asker) => Promise<voi
     const store = await get("store");
     const idle = tryLock(locks, servingLock);
     idle?.close();
-    const url = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
-    if (!url) return use(askInProcess(await get("cell"), await store.principalOf(who.workspace, who.user)));
+    const own = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
+    const url = own ?? (await ways.elsewhere?.(parts, who));
+    if (!url) return ways.inProcess(parts, await store.principalOf(who.workspace, who.user));
 
     const key = await (await get("keys")).create({ ...who, lifetimeMs: borrowedKeyMs });
     const fabric = await get("fabric");
     // Another cell may answer, and checks the key itself. Without NATS none can.
     const announce = (): Promise<void> | undefined => fabric?.announceKey(idOfKey(key)).catch(() => {});
     await announce();
-    const { askOverHttp } = await import("./over-http.ts");
-    const certificate = config.http.tls && (await readTextFile(config.http.tls.cert, 1));
-    await use(askOverHttp(url, key, certificate)).finally(() => store.revokeKey(idOfKey(key)).then(announce));
+    const ownCertificate = own && config.http.tls && (await readTextFile(config.http.tls.cert, 1));
+    await ways.overHttp({ url, key, ownCertificate }).finally(() => store.revokeKey(idOfKey(key)).then(announce));
   });
 }
 
-async function remote(url: string, { user, workspace }: Target): Promise<Asker> {
+function remote(url: string, { user, workspace }: Target): Door {
   const key = process.env.CLOISTER_KEY?.trim();
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new UsageError("--url takes an http or https address.");
   if (!key) throw new UsageError("--url needs a key in CLOISTER_KEY.");
   if (user || workspace) throw new UsageError("With --url, the key names the user and the workspace.");
-  return (await import("./over-http.ts")).askOverHttp(url, key);
+  return { url, key };
 }

@@ -1,39 +1,71 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { Agent, fetch } from "undici";
+import { Agent, fetch, type Response } from "undici";
 import { Fault, type Notice } from "../../../cells/turn/notice.ts";
 import type { WireChunk } from "../../gateway/openai-chat/schema.ts";
 import type { Asker, Reply } from "./asker.ts";
 
-/** Asks a serving cell. With `ownCertificate`, that one certificate is trusted, whatever name it has. */
-export function askOverHttp(url: string, key: string, ownCertificate?: string): Asker {
+/** With `ownCertificate`, that one certificate is trusted, whatever name it has. */
+export type Door = { url: string; key: string; ownCertificate?: string | undefined };
+
+export type Call = {
+  method: string;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  signal?: AbortSignal;
+};
+
+/** `path` is what follows /v1. A notice is thrown as a `Fault`. */
+export type Caller = (path: string, call: Call) => Promise<Response>;
+
+export function callerAt({ url, key, ownCertificate }: Door): Caller {
   const connect = ownCertificate
     ? { ca: ownCertificate, allowPartialTrustChain: true, checkServerIdentity: (): undefined => undefined }
     : {};
   const dispatcher = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
-  const endpoint = `${url.replace(/(\/v1)?\/*$/, "")}/v1/chat/completions`;
-  return async ({ model, lines, label, maxTokens }, listen, signal) => {
-    const response = await fetch(endpoint, {
-      method: "POST",
-      headers: {
-        authorization: `Bearer ${key}`,
-        "content-type": "application/json",
-        ...(label && { "x-cloister-label": label }),
-      },
-      body: JSON.stringify({ model, messages: lines, max_tokens: maxTokens, stream: true }),
+  return async (path, call) => {
+    const response = await fetch(`${url.replace(/(\/v1)?\/*$/, "")}/v1${path}`, {
+      ...call,
+      headers: { authorization: `Bearer ${key}`, ...call.headers },
       redirect: "error",
       dispatcher,
-      signal,
     }).catch((error: Error) =>
       Promise.reject(new Error(`Cannot reach ${url}: ${((error.cause as Error) ?? error).message}`)),
     );
-    if (!response.ok || !response.body) {
-      const { error } = (await response.json().catch(() => ({}))) as { error?: Notice };
-      throw error?.recovery
-        ? new Fault(error)
-        : new Error(`${url} answered ${response.status}, and not as a cell does.`);
-    }
+    if (response.ok && response.body) return response;
+    const { error } = (await response.json().catch(() => ({}))) as { error?: Notice };
+    throw error?.recovery
+      ? new Fault({ ...error, address: response.headers.get("location") ?? undefined })
+      : new Error(`${url} answered ${response.status}, and not as a cell does.`);
+  };
+}
+
+/** Follows `wrong_cell` once, and stays there. The key never goes from https to http. */
+export function callerOfHome(door: Door): Caller {
+  const first = callerAt(door);
+  let home: Caller | undefined;
+  return (path, call) =>
+    home?.(path, call) ??
+    first(path, call).catch((error: unknown) => {
+      const { code, address = "" } = error instanceof Fault ? error.notice : ({} as Partial<Notice>);
+      const safe = address.startsWith("https://") || (address.startsWith("http://") && door.url.startsWith("http://"));
+      if (code !== "wrong_cell" || !safe) throw error;
+      home = callerAt({ url: address, key: door.key });
+      return home(path, call);
+    });
+}
+
+/** Asks a serving cell. */
+export function askOverHttp(door: Door): Asker {
+  const call = callerAt(door);
+  return async ({ model, lines, label, maxTokens }, listen, signal) => {
+    const response = await call("/chat/completions", {
+      method: "POST",
+      headers: { "content-type": "application/json", ...(label && { "x-cloister-label": label }) },
+      body: JSON.stringify({ model, messages: lines, max_tokens: maxTokens, stream: true }),
+      signal,
+    });
     let reply: Reply | undefined;
-    for await (const { data } of response.body
+    for await (const { data } of (response.body as NonNullable<Response["body"]>)
       .pipeThrough(new TextDecoderStream())
       .pipeThrough(new EventSourceParserStream())) {
       if (data === "[DONE]") break;
