@@ -5,12 +5,12 @@ export type Statistics = { passages: number; words: number; holding: Map<string,
 export type Candidate = { id: number; terms: string; similarity?: number | undefined };
 
 const k1 = 0.9;
-const b = 0.6;
+const b = 0.4;
 
 /** What two words of the query earn for standing side by side, as a share of the commoner one's weight. */
 const pairShare = 0.3;
 
-const vectorShare = 0.5;
+const vectorShare = 0.3;
 
 export function weightOf({ passages, holding }: Statistics, term: string): number {
   const count = holding.get(term) ?? 0;

@@ -7,11 +7,11 @@ const chatter = new Set(
   termsOf(`hi hello hey thanks thank thx ok okay yes yeah please bye goodbye cheers sorry sure great good fine nice cool
   morning evening hallo danke bitte bonjour merci hola gracias tell say said know want need like give show find get let
   help explain describe summarise summarize summary overview read look see according mention document doc file pdf docx
-  txt md csv html briefly brief short answer cite just again now here more go ahead continue try`),
+  txt md csv html briefly brief short answer cite just again now here more uploaded go ahead continue try`),
 );
 
 /** The share of a sentence's weight that a passage must hold. */
-const minCoverage = 0.45;
+const minCoverage = 0.4;
 
 /** A passage is bound only if it scores this share of the best one. */
 export const minShareOfBest = 0.6;
@@ -24,6 +24,11 @@ export function topicsOf(message: string): string[][] {
     room -= terms.length;
     return terms.length > 0 ? [terms] : [];
   });
+}
+
+/** As in "summarise the document", which says enough where there is only one. */
+export function speaksOfTheDocument(message: string, topics: string[][]): boolean {
+  return topics.length === 0 && /\b(the|this|that|my) (uploaded )?(document|doc|file|pdf)\b/i.test(message);
 }
 
 /** Whether a passage holds enough of one sentence. One shared word is chance, unless it is nearly all that was asked. */

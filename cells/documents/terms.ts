@@ -41,7 +41,9 @@ function pairsOf(characters: string[]): string[] {
 /** The words of a document's name, without its folders and its extension. */
 export function termsOfName(name: string): string[] {
   const stem = name.slice(name.lastIndexOf("/") + 1).replace(/\.[a-z]{2,8}$/i, "");
-  return [...new Set(termsOf(stem.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")))];
+  const terms = termsOf(stem.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2"));
+  // A name such as a.txt has only stop words.
+  return [...new Set(terms.length > 0 ? terms : termsOf(`${stem.replace(/[^\p{L}]/gu, "")}0`))];
 }
 
 /** No text yields such a term, so it finds documents by their names alone. */

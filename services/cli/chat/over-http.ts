@@ -26,7 +26,8 @@ export function callerAt({ url, key, ownCertificate }: Door): Caller {
     const response = await fetch(`${url.replace(/(\/v1)?\/*$/, "")}/v1${path}`, {
       ...call,
       headers: { authorization: `Bearer ${key}`, ...call.headers },
-      redirect: "error",
+      // With "error", fetch cannot send the body again, as it does once after a 421.
+      redirect: "manual",
       dispatcher,
     }).catch((error: Error) =>
       Promise.reject(new Error(`Cannot reach ${url}: ${((error.cause as Error) ?? error).message}`)),

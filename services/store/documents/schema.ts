@@ -121,6 +121,7 @@ const indexes = {
   sqlite: [
     `create virtual table ${indexTable} using fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)`,
     `insert into ${indexTable} (${indexTable}, rank) values ('secure-delete', 1)`,
+    `create table ${indexTable}_leftovers (id integer primary key, audience text not null, terms text not null)`,
     // Checks a match's audience without reading its text.
     "create index passages_audience on passages (id, audience)",
   ],

@@ -5,7 +5,7 @@ import { ranked, type Statistics, weightOf } from "../../../cells/documents/rank
 import type { Database } from "../tables.ts";
 import { audiencesOf, readableBy } from "./audiences.ts";
 import { passagesWhere, type StoredPassage } from "./reading.ts";
-import { maxMatches, type TextIndex, type Weighted } from "./text-index.ts";
+import type { TextIndex, Weighted } from "./text-index.ts";
 import { type Meaning, type Sketches, similarities } from "./vectors.ts";
 
 export type Query = { terms: string[]; meaning?: Meaning | undefined; limit: number };
@@ -62,18 +62,17 @@ async function byWords(
   const rest = [...statistics.holding]
     .sort(([, one], [, other]) => one - other)
     .map(([term, count]) => ({ term, count, weight: weightOf(statistics, term) }));
-  const rarest = rest.slice(0, 3);
   while (rest.length > 0 && ids.size < limit) {
     let matches = 0;
     const affordable = rest.filter(({ count }) => {
       matches += count;
-      return matches <= maxMatches;
+      return matches <= index.affordable;
     });
     await find(rest.splice(0, Math.max(1, affordable.length)), false);
     // Lets commits in.
     if (rest.length > 0) await breathe();
   }
   // Words that are too common to follow one by one are still rare together.
-  if (rarest.length > 1 && rarest.some((term) => rest.includes(term))) await find(rarest, true);
+  if (rest.length > 1) await find(rest.slice(0, 3), true);
   return ids;
 }

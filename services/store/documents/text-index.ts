@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import { type RawBuilder, sql } from "kysely";
 import type { Access } from "../../../cells/documents/access.ts";
 import { inChunks } from "../chunks.ts";
@@ -9,12 +10,17 @@ export type Indexed = { id: number; audience: string; terms: string };
 export type Weighted = { term: string; weight: number };
 
 /** The most matches of one word that a search looks at. */
-export const maxMatches = 4000;
+const maxMatches = 4000;
 
 /** FTS5 or tsvector. Terms hold only letters and digits, so that none can be a query's syntax. */
 export type TextIndex = {
   add(db: Database, rows: Indexed[]): Promise<void>;
-  remove(db: Database, rows: Indexed[]): Promise<void>;
+  /** For passages that are about to be deleted. What is slow it leaves to `sweep`. */
+  remove(db: Database, which: RawBuilder<boolean>): Promise<void>;
+  /** Erases what `remove` left, in transactions that are short enough for other commits to go on. */
+  sweep(db: Database): Promise<void>;
+  /** How many matches one query may walk, if it can choose its words. */
+  affordable: number;
   /** The readable passages that hold the most weight of these terms. With `all`, only those that hold every one. */
   best(access: Access, terms: Weighted[], all: boolean, limit: number): RawBuilder<{ id: number }>;
 };
@@ -24,20 +30,46 @@ function tagged({ audience, terms }: Indexed): string {
   return terms && tag + [...new Set(terms.split(" "))].join(` ${tag}`);
 }
 
+/** A transaction of SQLite that overwrites what it frees. FTS5 writes as it commits, so the setting must outlast that. */
+export function erasing<Result>(db: Database, work: (transaction: Database) => Promise<Result>): Promise<Result> {
+  return db.connection().execute(async (connection) => {
+    await sql`pragma secure_delete = on`.execute(connection);
+    try {
+      return await connection.transaction().execute(work);
+    } finally {
+      await sql`pragma secure_delete = off`.execute(connection);
+    }
+  });
+}
+
+async function sweepSome(db: Database): Promise<void> {
+  const { rows } = await sql<Indexed>`
+    delete from passage_index_leftovers where id in (select id from passage_index_leftovers order by id limit 24)
+    returning id, audience, terms`.execute(db);
+  await sql`
+    insert into passage_index (passage_index, rowid, terms)
+    select 'delete', value ->> 0, value ->> 1 from json_each(${asJson(rows)})`.execute(db);
+}
+
+const asJson = (rows: Indexed[]): string => JSON.stringify(rows.map((row) => [row.id, tagged(row)]));
+
 const fts5: TextIndex = {
   async add(db, rows): Promise<void> {
-    const all = JSON.stringify(rows.map((row) => [row.id, tagged(row)]));
     // One statement, since FTS5 writes a segment for each.
-    await sql`insert into passage_index (rowid, terms) select value ->> 0, value ->> 1 from json_each(${all})`.execute(
+    await sql`insert into passage_index (rowid, terms) select value ->> 0, value ->> 1 from json_each(${asJson(rows)})`.execute(
       db,
     );
   },
-  async remove(db, rows): Promise<void> {
-    const all = JSON.stringify(rows.map((row) => [row.id, tagged(row)]));
-    await sql`
-      insert into passage_index (passage_index, rowid, terms)
-      select 'delete', value ->> 0, value ->> 1 from json_each(${all})`.execute(db);
+  async remove(db, which): Promise<void> {
+    await sql`insert into passage_index_leftovers select id, audience, terms from passages where ${which}`.execute(db);
   },
+  async sweep(db): Promise<void> {
+    while ((await sql`select 1 from passage_index_leftovers limit 1`.execute(db)).rows.length > 0) {
+      await erasing(db, sweepSome);
+      await breathe();
+    }
+  },
+  affordable: 3000,
   best(access, terms, all, limit): RawBuilder<{ id: number }> {
     const tag = tagOfWorkspace(access.workspace);
     const each = terms.map(({ term, weight }) => ({ query: `"${tag}${term}"`, weight }));
@@ -62,9 +94,11 @@ const tsvector: TextIndex = {
       );
       return sql`insert into passage_index values ${sql.join(values)}`.execute(db);
     }),
-  async remove(db, rows): Promise<void> {
-    await sql`delete from passage_index where id = any(${rows.map(({ id }) => id)})`.execute(db);
+  async remove(db, which): Promise<void> {
+    await sql`delete from passage_index where ${which}`.execute(db);
   },
+  async sweep(): Promise<void> {},
+  affordable: 1500,
   best(access, terms, all, limit): RawBuilder<{ id: number }> {
     const tag = tagOfWorkspace(access.workspace);
     const each = terms.map(({ term, weight }) => ({ query: `'${tag}${term}'`, weight }));

@@ -5,7 +5,7 @@ import type { Piece } from "../../../cells/documents/passages.ts";
 import { inChunks } from "../chunks.ts";
 import type { Database, Dialect } from "../tables.ts";
 import { audienceId } from "./audiences.ts";
-import { type Indexed, textIndexes } from "./text-index.ts";
+import { erasing, type Indexed, textIndexes } from "./text-index.ts";
 
 /** `revision` counts from 1. */
 export type StoredDocument = Sharing & {
@@ -34,8 +34,7 @@ export async function takeSerials(transaction: Database, count: number): Promise
 export function putDocument(db: Database, dialect: Dialect, document: StoredDocument, forms: Form[]): Promise<boolean> {
   const { updatedAtMs, party, readers, ...rest } = document;
   const row = { ...rest, party: party ?? "", readers: JSON.stringify(readers), updated_at_ms: updatedAtMs };
-  return db.transaction().execute(async (transaction) => {
-    await takeSerials(transaction, 0);
+  return change(db, dialect, async (transaction) => {
     const namesakes = await transaction
       .selectFrom("documents")
       .select(["id", "party"])
@@ -51,10 +50,15 @@ export function putDocument(db: Database, dialect: Dialect, document: StoredDocu
 }
 
 export function deleteDocument(db: Database, dialect: Dialect, id: string, revision: number): Promise<boolean> {
-  return db.transaction().execute(async (transaction) => {
-    await takeSerials(transaction, 0);
-    return remove(transaction, dialect, id, revision);
-  });
+  return change(db, dialect, (transaction) => remove(transaction, dialect, id, revision));
+}
+
+/** Its sweep also finishes one that a crash cut short. */
+async function change(db: Database, dialect: Dialect, work: (db: Database) => Promise<boolean>): Promise<boolean> {
+  const locked = (transaction: Database): Promise<boolean> => takeSerials(transaction, 0).then(() => work(transaction));
+  const done = await (dialect === "sqlite" ? erasing(db, locked) : db.transaction().execute(locked));
+  await textIndexes[dialect].sweep(db);
+  return done;
 }
 
 async function addForm(db: Database, dialect: Dialect, stored: StoredDocument, form: Form): Promise<void> {
@@ -83,8 +87,6 @@ async function addForm(db: Database, dialect: Dialect, stored: StoredDocument, f
 }
 
 async function remove(db: Database, dialect: Dialect, id: string, revision: number): Promise<boolean> {
-  // Otherwise the text would stay in the file's free pages.
-  if (dialect === "sqlite") await sql`pragma secure_delete = on`.execute(db);
   const gone = await db.deleteFrom("documents").where("id", "=", id).where("revision", "=", revision).execute();
   const forms = gone[0]?.numDeletedRows
     ? await db.deleteFrom("document_forms").where("document", "=", id).returningAll().execute()
@@ -92,12 +94,11 @@ async function remove(db: Database, dialect: Dialect, id: string, revision: numb
   for (const { audience, first, passages } of forms) {
     const own = sql<boolean>`id >= ${first} and id < ${first + passages}`;
     const rows = await db.selectFrom("passages").select(["id", "audience", "terms"]).where(own).orderBy("id").execute();
+    await textIndexes[dialect].remove(db, own);
     await db.deleteFrom("passages").where(own).execute();
     await db.deleteFrom("passage_vectors").where(own).execute();
-    await textIndexes[dialect].remove(db, rows);
     await count(db, dialect, audience, rows, -1);
   }
-  if (dialect === "sqlite") await sql`pragma secure_delete = off`.execute(db);
   return forms.length > 0;
 }
 
