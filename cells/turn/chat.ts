@@ -14,6 +14,8 @@ import { closeRecord, recordFailure } from "./record.ts";
 import { firstToRespond, type Work } from "./round-trip.ts";
 import type { Turn } from "./turn.ts";
 
+const sessionTemperature = 0.1;
+
 export type Ending = {
   type: "end";
   reason: FinishReason;
@@ -79,7 +81,7 @@ async function* reason(
 ): AsyncGenerator<TurnEvent[], TurnEvent[]> {
   const [intercept, asked] = [work.inspection.intercept(), work.inspection.contents.request];
   const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
-    const stream = model.chat(adjusted(request, maxTokens, turn.candidate as Candidate), call)[Symbol.asyncIterator]();
+    const stream = model.chat(adjusted(request, maxTokens, turn), call)[Symbol.asyncIterator]();
     return {
       stream,
       first: await stream.next(),
@@ -129,12 +131,14 @@ async function* reason(
 function adjusted(
   request: Cleared<ChatRequest>,
   maxTokens: number | undefined,
-  { degraded }: Candidate,
-): Cleared<ChatRequest> {
-  if (!degraded && maxTokens === request.sampling.maxTokens) return request;
+  { candidate, session }: Turn): Cleared<ChatRequest> {
+const { degraded, route } = candidate as Candidate;
+// A session wants facts. Vendors' reasoning models refuse a temperature, and with tools a local model has its own.
+const cool = session && route === "local" && request.tools.length === 0 && { temperature: sessionTemperature };
+if (!degraded && !cool && maxTokens === request.sampling.maxTokens) return request;
   // These were chosen for the vendor's model. Its stand-in has other token ids, and may not think at all.
   const dropped = degraded && { reasoningEffort: undefined, thinkingTokens: undefined, logitBias: undefined };
-  return { ...request, sampling: { ...request.sampling, maxTokens, ...dropped } };
+  return { ...request, sampling: { ...request.sampling, maxTokens, ...dropped, ...cool } };
 }
 
 /** Text that arrived together is guarded and sent as one piece. */
