@@ -87,6 +87,7 @@ describe.each(["SQLite", "PostgreSQL"])("sessions on %s", (store) => {
     ]);
     expect([lastPrompt().includes("British spelling"), lastPrompt().includes("<|im_end|>")]).toEqual([true, false]);
     expect((await chat.messages()).at(-1)).toEqual(answers[1]);
+    expect(vendor.requests.at(-1)!.raw).toMatch(/"max_(completion_)?tokens":2048/);
     const [first, second] = await Promise.all(
       answers.map(({ receipt }) => who.anna.call("GET", `/v1/receipts/${receipt}`)),
     );

@@ -23,6 +23,12 @@ export const assistantSchema = z.strictObject({
     .max(2_000_000)
     .default(16_000)
     .describe("The longest prompt, where the model takes as much. Older messages are summarised."),
+  answerTokens: z
+    .int()
+    .min(16)
+    .max(1_000_000)
+    .default(2048)
+    .describe("The longest that a local model may write in one round-trip."),
   passages: z.int().min(0).max(20).default(4).describe("The most passages that are bound before the first round-trip."),
   decisionDays: z
     .number()

@@ -96,7 +96,7 @@ async function send(
   if (!clears(facts.labels, welcome(turn.cell, principal, "keep").ceiling, label))
     return {
       status: "partial",
-      text: "The tool ran. Its result is marked above your clearance, and is withheld.",
+      text: "The tool ran. Its result is labelled above your clearance, and is withheld.",
       untrusted: true,
     };
   return { status, text: bindText(run, { kind: "tool", id: request.name, label }, text), untrusted: true };

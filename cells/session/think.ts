@@ -15,6 +15,19 @@ import type { Toolbox } from "./toolbox.ts";
 const maxShrinks = 4;
 const maxCallsAtOnce = 32;
 
+const cutShort = {
+  length: {
+    code: "answer_cut",
+    message: "The answer reached its limit of length.",
+    recovery: "Ask the assistant to go on.",
+  },
+  content_filter: {
+    code: "answer_filtered",
+    message: "The provider's filter ended the answer.",
+    recovery: "Ask in other words, or choose another model.",
+  },
+};
+
 /** Gives `use` a prompt that fits. A model's true context may be known only from its refusal. */
 export async function withPrompt<Result>(
   run: Run,
@@ -53,7 +66,7 @@ export async function think(run: Run, toolbox: Toolbox, request: ChatRequest): P
     run.changed();
   };
   work.taintedAtCall = session.state.tainted;
-  const { parts } = await roundTrip(run.turn, modelOf(run), request, show);
+  const { parts, reason } = await roundTrip(run.turn, modelOf(run), request, show);
   const calls = parts.filter((part) => part.type === "tool_call").slice(0, maxCallsAtOnce);
   const taken = new Set(
     [...run.history, answer].flatMap((message) =>
@@ -66,6 +79,8 @@ export async function think(run: Run, toolbox: Toolbox, request: ChatRequest): P
     taken.add(id);
     answer.parts.push({ ...call, id, name: toolbox.resolve(call.name).name });
   }
+  if (calls.length === 0 && (reason === "length" || reason === "content_filter"))
+    answer.parts.push({ type: "notice", ...cutShort[reason] });
   return calls.length > 0;
 }
 

@@ -48,7 +48,7 @@ it.each<[Partial<GateFacts>, string]>([
   [{ selfHosted: false }, "NEGATIVE tier"],
   [{ region: "us" }, "NEGATIVE pin"],
   [{ label: "secret" }, "NEGATIVE label"],
-  [{ returns: "secret" }, "NEGATIVE returns"],
+  [{ returns: "secret", effect: "read" }, "NEGATIVE returns"],
   [{ available: false }, "NEGATIVE unavailable"],
   [{ validArguments: false }, "NEGATIVE invalid_arguments"],
 ])("a send with %j is %s", (change, ruling) => {

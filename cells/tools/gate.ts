@@ -92,7 +92,8 @@ function objectionTo(facts: GateFacts): GateReason | undefined {
   if (!facts.selfHosted && !facts.mayLeave) return "tier";
   if (!insidePin(facts.pin, facts.region)) return "pin";
   if (!clears(labels, facts.clearance, facts.label)) return "label";
-  if (!clears(labels, facts.ceiling, facts.returns)) return "returns";
+  // Any other tool may still act, and its result is then withheld.
+  if (effect === "read" && !clears(labels, facts.ceiling, facts.returns)) return "returns";
   if (!facts.available) return "unavailable";
   if (facts.fault) return "fault";
   if (!facts.validArguments) return "invalid_arguments";

@@ -8,13 +8,13 @@ import { sizeOf } from "./estimate.ts";
 import { decideRoute } from "./guards.ts";
 import { Inspection } from "./inspection.ts";
 import type { Part } from "./message.ts";
-import type { ChatRequest, Delta, FinishReason, ModelEvent, Usage } from "./model.ts";
+import type { ChatRequest, Delta, FinishReason, ModelEvent, Sampling, Usage } from "./model.ts";
 import { Fault, type Notice, notice } from "./notice.ts";
 import { closeRecord, recordFailure } from "./record.ts";
 import { firstToRespond, type Work } from "./round-trip.ts";
 import type { Turn } from "./turn.ts";
 
-const sessionTemperature = 0.1;
+const sessionTemperature = 0.2;
 
 export type Ending = {
   type: "end";
@@ -128,17 +128,23 @@ async function* reason(
   }
 }
 
-function adjusted(
-  request: Cleared<ChatRequest>,
-  maxTokens: number | undefined,
-  { candidate, session }: Turn): Cleared<ChatRequest> {
-const { degraded, route } = candidate as Candidate;
-// A session wants facts. Vendors' reasoning models refuse a temperature, and with tools a local model has its own.
-const cool = session && route === "local" && request.tools.length === 0 && { temperature: sessionTemperature };
-if (!degraded && !cool && maxTokens === request.sampling.maxTokens) return request;
+function adjusted(request: Cleared<ChatRequest>, maxTokens: number | undefined, turn: Turn): Cleared<ChatRequest> {
+  const { degraded, route } = turn.candidate as Candidate;
+  const own = turn.session && route === "local" ? forSession(request, maxTokens, turn) : undefined;
+  if (!degraded && !own && maxTokens === request.sampling.maxTokens) return request;
   // These were chosen for the vendor's model. Its stand-in has other token ids, and may not think at all.
   const dropped = degraded && { reasoningEffort: undefined, thinkingTokens: undefined, logitBias: undefined };
-  return { ...request, sampling: { ...request.sampling, maxTokens, ...dropped, ...cool } };
+  return { ...request, sampling: { ...request.sampling, maxTokens, ...dropped, ...own } };
+}
+
+/** A session wants facts, and a small model that repeats itself would go on until its context was full. */
+function forSession({ tools }: ChatRequest, maxTokens: number | undefined, { policy, caller }: Turn): Sampling {
+  const { answerTokens = Infinity } = policy.workspaces.get(caller.principal.workspace)?.assistant ?? {};
+  // With tools, a local model has a default of its own.
+  return {
+    maxTokens: Math.min(maxTokens ?? Infinity, answerTokens),
+    temperature: tools.length === 0 ? sessionTemperature : undefined,
+  };
 }
 
 /** Text that arrived together is guarded and sent as one piece. */

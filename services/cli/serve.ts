@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
+import { looksInjected } from "../../cells/guard/untrusted.ts";
 import { type Admin, startAdmin } from "../admin/admin.ts";
 import { offersOf } from "../catalog.ts";
 import type { Composition } from "../compose.ts";
@@ -52,6 +53,8 @@ export async function runCell(
     const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
     if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
     else await followPolicy(parts);
+    // The first scan compiles its patterns, which no turn should wait for.
+    looksInjected("");
     await (await get("sweeper")).start();
     const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;

@@ -1,5 +1,6 @@
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
   fabric: (): Promise<typeof import("./fabric.ts")> => import("./fabric.ts"),
+  workspace: (): Promise<typeof import("./workspace.ts")> => import("./workspace.ts"),
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
   relay: (): Promise<typeof import("./relay.ts")> => import("./relay.ts"),
 };
