@@ -67,6 +67,11 @@ describe("reading files", () => {
     expect(await textOf("a.csv", csv)).toBe("item: bolt; price: 1,5");
   });
 
+  it("reads a header of two rows, and drops a terminal's colours", async () => {
+    const csv = "Part,Cost,\nname,net,gross\n\u001b[32mbolt\u001b[0m,1,2";
+    expect(await textOf("a.csv", csv)).toBe("Part name: bolt; Cost net: 1; Cost gross: 2");
+  });
+
   it("says why it refuses a file", async () => {
     const locked = await PDFDocument.load(await pdfOf(["Text"]));
     const bytes = (text: string) => `<${text.repeat(32)}>`;

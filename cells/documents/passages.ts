@@ -8,11 +8,15 @@ const minLength = 150;
 /** From best to worst: the end of a sentence, of a line, of a word. */
 const breaks = [/[.!?]["'”)\]]*\s(?=[^\p{Ll}])|[。！？]/gu, /\n/g, /\s/g];
 
+/** A terminal's, as in a saved log. */
+const colours = /(?!\s)\p{Cc}\[[\d;]{0,20}m/gu;
+
 /** The passages of a text whose paragraphs are parted by blank lines. */
 export function passagesOf(text: string): string[] {
   const paragraphs = text
     .replace(/\r\n?|[\v\u0085\u2028]/g, "\n")
     .replace(/[\f\u2029]/g, "\n\n")
+    .replace(colours, "")
     .replace(/[^\P{Cc}\n\t]|\p{Surrogate}|\ufeff/gu, "")
     .normalize("NFC")
     .split("\n")

@@ -10,8 +10,8 @@ const chatter = new Set(
   txt md csv html briefly brief short answer cite just again now here more uploaded go ahead continue try`),
 );
 
-/** The share of a sentence's weight that a passage must hold. */
-const minCoverage = 0.4;
+/** The share of a sentence's weight that a passage must hold. Fewer shared words are more often chance. */
+const minCoverage = (shared: number): number => (shared > 2 ? 0.4 : 0.45);
 
 /** A passage is bound only if it scores this share of the best one. */
 export const minShareOfBest = 0.6;
@@ -38,7 +38,7 @@ export function covers(passageTerms: string, topics: string[][], statistics: Sta
   const asked = topics.flat().length;
   return topics.some((terms) => {
     const held = terms.filter((term) => padded.includes(` ${term} `));
-    return (held.length > 1 || asked <= 2) && weigh(held) >= minCoverage * weigh(terms);
+    return (held.length > 1 || asked <= 2) && weigh(held) >= minCoverage(held.length) * weigh(terms);
   });
 }
 

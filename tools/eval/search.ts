@@ -12,20 +12,16 @@ type Data = { paragraphs: Paragraph[]; questions: Question[]; unrelated: string[
 
 type Options = { postgres?: true; embeddings: boolean };
 
-export async function run(args: string[]): Promise<void> {
-  await searchEvaluation().parseAsync(args, { from: "user" });
-}
-
 export function searchEvaluation(): Command {
   return new Command("search")
     .description("How often the right passage comes first, and what a session turn would bind")
     .argument("<dir>", "the folder of search-documents.jsonl, search-questions.jsonl and tools-*.jsonl")
     .option("--postgres", "on PostgreSQL, not SQLite")
     .option("--no-embeddings", "leave out the run with the tests' embedding model")
-    .action(evaluate);
+    .action(evaluateSearch);
 }
 
-async function evaluate(dir: string, options: Options): Promise<void> {
+export async function evaluateSearch(dir: string, options: Options = { embeddings: true }): Promise<void> {
   const data = await dataIn(dir);
   for (const embeddings of options.embeddings ? [false, true] : [false]) {
     const servers = options.postgres && (await startStores());

@@ -21,6 +21,8 @@ export function textOfCsv(written: string): string {
     0,
     rows.slice(0, 20).findIndex((row) => row.filter(Boolean).length > 1 && !row[0]?.startsWith("# ")),
   );
+  const [upper = [], lower = []] = rows.slice(headerAt);
+  if (isGrouping(upper, lower)) rows.splice(headerAt, 2, joined(upper, lower));
   const header = rows[headerAt] ?? [];
   const plain = (row: string[]): string => row.filter(Boolean).join("; ");
   const named = (row: string[]): string =>
@@ -31,6 +33,15 @@ export function textOfCsv(written: string): string {
     .map((row) => (header.length > 1 && plain(row) === row[0] ? row[0] : named(row)));
   const titles = rows.slice(0, body.length > 0 && header.length > 1 ? headerAt : headerAt + 1);
   return [...titles.map(plain), ...body].join("\n\n");
+}
+
+/** A row of merged cells above the columns' own names has gaps, and the row below it has none, and no figures. */
+function isGrouping(upper: string[], lower: string[]): boolean {
+  return lower.some((_, at) => at > 0 && !upper[at]) && lower.every((name) => /^\p{L}/u.test(name));
+}
+
+function joined(upper: string[], lower: string[]): string[] {
+  return lower.map((name, at) => `${upper.slice(0, at + 1).findLast(Boolean) ?? ""} ${name}`.trim());
 }
 
 function rowsOf(text: string, delimiter: string): string[][] {

@@ -62,6 +62,8 @@ function decoded(bytes: Buffer, declared = "utf-8"): string {
   try {
     const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
     if (!text.includes("\0")) return text;
-  } catch {}
-  throw unreadable("The file is neither UTF-8 text (plain, Markdown, HTML or CSV) nor PDF nor DOCX.", asUtf8);
+  } catch {
+    throw unreadable("The file is neither UTF-8 text (plain, Markdown, HTML or CSV) nor PDF nor DOCX.", asUtf8);
+  }
+  throw unreadable("The file holds NUL bytes, so it is binary, or UTF-16 without a byte order mark.", asUtf8);
 }

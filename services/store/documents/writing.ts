@@ -126,9 +126,9 @@ async function count(db: Database, dialect: Dialect, audience: string, rows: Ind
     .returning("passages")
     .executeTakeFirstOrThrow();
   if (sign > 0) return;
-  await sql`
-    delete from audience_terms
-    where audience = ${audience} and passages = 0 and term in (select term from ${changes})`.execute(db);
+  // PostgreSQL would join the JSON by a nested loop.
+  const touched = dialect === "sqlite" ? sql`in (select term from ${changes})` : sql`= any(${[...holding.keys()]})`;
+  await sql`delete from audience_terms where audience = ${audience} and passages = 0 and term ${touched}`.execute(db);
   if (passages > 0) return;
   await db.deleteFrom("audiences").where("id", "=", audience).execute();
   await db.deleteFrom("audience_keys").where("audience", "=", audience).execute();
