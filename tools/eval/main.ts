@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { evaluateGuard, guardEvaluation } from "./guard.ts";
 import { redactionEvaluation } from "./redaction.ts";
+import { evaluateSearch, searchEvaluation } from "./search.ts";
 import { evaluateToolSearch, toolSearchEvaluation } from "./tool-search.ts";
 import { toolsEvaluation } from "./tools.ts";
 
@@ -10,6 +11,7 @@ const workspace = new Command("workspace")
   .action(async (dir: string) => {
     await evaluateGuard(dir);
     await evaluateToolSearch(dir);
+    await evaluateSearch(dir);
   });
 
 await new Command("eval")
@@ -18,5 +20,6 @@ await new Command("eval")
   .addCommand(redactionEvaluation())
   .addCommand(guardEvaluation())
   .addCommand(toolSearchEvaluation())
+  .addCommand(searchEvaluation())
   .addCommand(workspace)
   .parseAsync();
