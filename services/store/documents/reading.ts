@@ -48,13 +48,14 @@ export async function passagesWhere(
   access: Access,
   which: Expression<SqlBool>,
 ): Promise<StoredPassage[]> {
-  // The cross joins keep SQLite to this order, whatever it guesses of the tables' sizes.
+  // The cross join keeps SQLite to this order, whatever it guesses of the tables' sizes.
+  // `is true` keeps PostgreSQL from planning access as two more joins, which takes longer than the query.
   const { rows } = await sql<Omit<StoredPassage, "page"> & { page: number | null }>`
-    select passages.id, passages.document as "documentId", form.name as document, label,
-      passages.id - first + 1 as number, page, terms, text
-    from passages cross join document_forms as form cross join audiences
-    where ${which} and passages.audience in ${readableBy(access)}
-    and form.document = passages.document and form.audience = passages.audience and audiences.id = passages.audience
+    select passages.id, passages.document as "documentId", form.name as document, passages.id - first + 1 as number,
+      page, terms, text, (select label from audiences where audiences.id = form.audience) as label
+    from passages cross join document_forms as form
+    where ${which} and (form.audience in ${readableBy(access)}) is true
+    and form.document = passages.document and form.audience = passages.audience
     order by passages.id`.execute(db);
   return rows.map(({ page, ...row }) => (page === null ? row : { ...row, page }));
 }

@@ -1,6 +1,7 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { sql } from "kysely";
 import type { Access } from "../../../cells/documents/access.ts";
+import { limits } from "../../../cells/documents/limits.ts";
 import { ranked, type Statistics, weightOf } from "../../../cells/documents/rank.ts";
 import type { Database } from "../tables.ts";
 import { audiencesOf, readableBy } from "./audiences.ts";
@@ -17,17 +18,17 @@ export type Hits = { hits: Hit[]; statistics: Statistics };
 export type Finders = { db: Database; index: TextIndex; sketches: Sketches };
 
 /** How many passages each of the two ways of finding hands on to be ranked. */
-const shortlist = 64;
+const shortlist = limits.results;
 
 /** The rarest words make a shortlist, which is then ranked by all of them. Every step reads with `access`. */
 export async function searchPassages(finders: Finders, access: Access, query: Query): Promise<Hits> {
   const { db, sketches } = finders;
   const { terms, meaning, limit } = query;
-  const audiences = await audiencesOf(db, access);
+  const [audiences, holding] = await Promise.all([audiencesOf(db, access), holdingOf(db, access, terms)]);
   const statistics: Statistics = {
     passages: audiences.reduce((sum, { passages }) => sum + passages, 0),
     words: audiences.reduce((sum, { words }) => sum + words, 0),
-    holding: audiences.length > 0 ? await holdingOf(db, access, terms) : new Map(),
+    holding,
   };
   const ids = await byWords(finders, access, statistics, limit);
   if (meaning) for (const id of await sketches.nearest(audiences, meaning, shortlist)) ids.add(id);
@@ -68,11 +69,11 @@ async function byWords(
       matches += count;
       return matches <= index.affordable;
     });
-    await find(rest.splice(0, Math.max(1, affordable.length)), false);
+    const followed = rest.splice(0, Math.max(1, affordable.length));
+    // Words that are too common to follow one by one are still rare together.
+    await Promise.all([find(followed, false), rest.length > 1 && find(rest.slice(0, 3), true)]);
     // Lets commits in.
     if (rest.length > 0) await breathe();
   }
-  // Words that are too common to follow one by one are still rare together.
-  if (rest.length > 1) await find(rest.slice(0, 3), true);
   return ids;
 }

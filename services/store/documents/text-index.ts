@@ -98,7 +98,7 @@ const tsvector: TextIndex = {
     await sql`delete from passage_index where ${which}`.execute(db);
   },
   async sweep(): Promise<void> {},
-  affordable: 1500,
+  affordable: 1200,
   best(access, terms, all, limit): RawBuilder<{ id: number }> {
     const tag = tagOfWorkspace(access.workspace);
     const each = terms.map(({ term, weight }) => ({ query: `'${tag}${term}'`, weight }));
