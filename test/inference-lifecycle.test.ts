@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { build } from "esbuild";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { answer, asking, caller, collect, occupy, openModels } from "./support/inference.ts";
 import { testModel } from "./support/models.ts";
@@ -36,9 +37,14 @@ async function alive(pid: number) {
 }
 
 /** A cell of one model, in its own process group. It prints a line on loading, and one for each Ctrl-C. */
-async function spawnCell(root: string) {
+async function spawnCell({ withPackages }: { withPackages: boolean }) {
+  const root = await scratch();
+  for (const path of ["dist", "package.json"]) await cp(path, join(root, path), { recursive: true });
+  if (withPackages) await symlink(resolve("node_modules"), join(root, "node_modules"));
+  const entryPoints = ["services/inference/local-models.ts"];
+  await build({ entryPoints, outdir: root, bundle: true, format: "esm", platform: "node" });
   const script = `
-    import { LocalModels } from "./dist/services/inference/local-models.js";
+    import { LocalModels } from "./local-models.js";
     const bundle = { ...${JSON.stringify((await testModel("embedder")).bundle)}, verifyFiles: async () => {} };
     const local = new LocalModels({ idleUnloadSeconds: 0, maxQueued: 1 }, [{ name: "m", bundle, device: "cpu" }],
       new Proxy({}, { get: () => () => {} }));
@@ -72,7 +78,7 @@ describe("supervision", () => {
   });
 
   it("keeps the process through Ctrl-C, gives it no secrets, and ends it with the cell", async () => {
-    const { cell, next } = await spawnCell(".");
+    const { cell, next } = await spawnCell({ withPackages: true });
     const { pid } = await next();
     expect(await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "")).not.toContain("sk-secret");
     process.kill(pid, "SIGTERM");
@@ -83,11 +89,7 @@ describe("supervision", () => {
   });
 
   it("says so when node-llama-cpp is not installed", async () => {
-    const root = await scratch();
-    for (const path of ["dist", "package.json"]) await cp(path, join(root, path), { recursive: true });
-    await mkdir(join(root, "node_modules"));
-    await symlink(resolve("node_modules/@bufbuild"), join(root, "node_modules/@bufbuild"));
-    expect(await (await spawnCell(root)).next()).toMatchObject(unavailable("node-llama-cpp").notice);
+    expect(await (await spawnCell({ withPackages: false })).next()).toMatchObject(unavailable("node-llama-cpp").notice);
   });
 
   it("refuses what runs and what waits when it is closed", async () => {

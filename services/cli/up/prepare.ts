@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, statSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Document, isSeq } from "yaml";
@@ -50,7 +51,7 @@ export async function addModel(document: Document, config: CellConfig, ref: stri
 
 async function pull(order: PullOrder): Promise<void> {
   say(`Getting ${order.ref}`);
-  const child = fork(new URL("./pull-process.js", import.meta.url), [JSON.stringify(order)]);
+  const child = fork(createRequire(import.meta.url).resolve("#pull-process"), [JSON.stringify(order)]);
   let result: PullResult = { failure: `Getting ${order.ref} was interrupted. Run this again to go on.` };
   child.once("message", (sent: PullResult) => {
     result = sent;

@@ -1,0 +1,112 @@
+// Builds dist. package.json names the entries: programs under `bin` and `imports`, libraries under `exports`.
+import { execSync } from "node:child_process";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { build } from "esbuild";
+
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** Every other package is inlined, since Node.js takes far longer to find and link many files than to read one. */
+const external = [
+  // Native, or optional.
+  "better-sqlite3",
+  "node-llama-cpp",
+  "pg-native",
+  "sodium-native",
+  // They read files from their own folders.
+  "@grpc/reflection",
+  "@grpc/grpc-js",
+  // Large, and seldom loaded.
+  "@opentelemetry/sdk-node",
+  "@opentelemetry/resources",
+  "mammoth",
+  "unpdf",
+];
+
+/** Zod's `z` holds its messages in some fifty languages, and imports the English ones by another path. */
+const englishZod = {
+  name: "english-zod",
+  setup({ onLoad }) {
+    onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
+
+const common = {
+  bundle: true,
+  format: "esm",
+  target: "node20.19",
+  outbase: ".",
+  outdir: "dist",
+  sourcemap: true,
+  sourcesContent: false,
+  metafile: true,
+  write: false,
+  logLevel: "warning",
+};
+
+/** Each is built alone: shared code would be cut into more and smaller chunks. */
+function buildProgram(source) {
+  return build({
+    ...common,
+    entryPoints: [source],
+    platform: "node",
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+    external,
+    plugins: [englishZod],
+    // V8 keeps the text of every module in memory. Names stay, for stack traces.
+    minifyWhitespace: true,
+    lineLimit: 200,
+    legalComments: "none",
+    // For the inlined CommonJS packages.
+    banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
+  });
+}
+
+function buildLibrary(source) {
+  return build({ ...common, entryPoints: [source], platform: "neutral", packages: "external" });
+}
+
+function sourcesOf(targets = {}) {
+  return Object.values(targets).flatMap(
+    (path) => path.match(/(?<=^(\.\/)?dist\/).+(?=\.js$)/g)?.map((s) => `${s}.ts`) ?? [],
+  );
+}
+
+function noticeOf(folder) {
+  const { name, version, license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const texts = readdirSync(folder)
+    .filter((file) => /^(licen[cs]e|copying|(copyright)?notice)/i.test(file))
+    .map((file) => readFileSync(join(folder, file), "utf8").trim());
+  const by = author ? `, by ${author.name ?? author}` : "";
+  return [`${name} ${version} (${license}${by})`, ...texts].join("\n\n");
+}
+
+function noticesOf(results) {
+  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/g) ?? []));
+  const notices = ["The programs in this folder include these packages.", ...[...folders].sort().map(noticeOf)];
+  return { path: resolve("dist/NOTICES.txt"), contents: Buffer.from(`${notices.join(`\n\n${"-".repeat(80)}\n\n`)}\n`) };
+}
+
+/** Leaves alone what has not changed, because a running cell may be about to load it. */
+function replaceDist(files) {
+  mkdirSync("dist", { recursive: true });
+  const found = readdirSync(resolve("dist"), { recursive: true, withFileTypes: true });
+  const stale = new Set(found.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name)));
+  for (const { path, contents } of new Map(files.map((file) => [file.path, file])).values()) {
+    if (stale.delete(path) && readFileSync(path).equals(contents)) continue;
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, contents);
+  }
+  for (const path of stale) rmSync(path);
+}
+
+const programs = [...sourcesOf(manifest.bin), ...sourcesOf(manifest.imports)];
+const libraries = sourcesOf(manifest.exports);
+const results = await Promise.all([...programs.map(buildProgram), ...libraries.map(buildLibrary)]);
+replaceDist([...results.flatMap(({ outputFiles }) => outputFiles), noticesOf(results)]);
+for (const path of Object.values(manifest.bin)) chmodSync(path, 0o755);
+if (libraries.length > 0) execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
