@@ -323,6 +323,18 @@ describe("a consequence", () => {
     ]);
   });
 
+  it("does not vouch for a member who may not read what the session has", async () => {
+    await who.anna.upload("pay.txt", "The narwhal bonus is 900 euros.", "label=internal&readers=cara");
+    vendor.reply = stepping(...["cara", "ben"].map((to) => calling("mail.memo", { to, body: "900" })));
+    const { status } = await (await who.anna.session("agent")).say("What is the narwhal bonus?");
+    expect([status, consequences().map(({ arguments: { to } }) => to)]).toEqual(["waiting", ["cara"]]);
+  });
+
+  it("is refused a number that would not arrive as it was written", async () => {
+    vendor.reply = stepping({ toolCalls: [{ name: "mail.memo", arguments: '{"to":"x","id":12345678901234567}' }] });
+    expect(rulingsOf(await (await who.anna.session("agent")).say("Send it"))).toEqual(["NEGATIVE invalid_arguments"]);
+  });
+
   it("does not run once its decision has expired, was cancelled, or was overtaken by a new message", async () => {
     vendor.reply = stepping(read, calling("mail.memo", letter));
     const expiring = await who["anna@sovereign"].session("agent");

@@ -184,6 +184,24 @@ it("survives its client, and kill -9 in a model call, in a tool call and in a wa
   ]);
 });
 
+it("asks again when a model repeats a call whose outcome is unknown, whatever it did in between", async () => {
+  const { server, cell, count } = await setUp();
+  server.set(tools.with(0, { name: "first", die: "after" }));
+  const { anna } = await people(cell, "anna");
+  await cell.start();
+  vendor.reply = () => ({
+    toolCalls: ["first", "second", "first"].map((name) => ({ name: `job.${name}`, arguments: "{}" })),
+  });
+  const run = await anna.session("agent");
+  await run.say("Do the job");
+  await run.decide({ answer: "continue" });
+  expect([(await anna.pending())[0]?.options, count("first"), count("second")]).toEqual([
+    ["continue", "run_again"],
+    1,
+    1,
+  ]);
+});
+
 it("is followed and cancelled from another replica, which also takes it over, and waits out a failing model", async () => {
   const [postgres, redis] = await Promise.all([startPostgres(), startRedis()]);
   onTestFinished(async () => void (await Promise.all([postgres.stop(), redis.stop()])));

@@ -299,6 +299,33 @@ describe.each(["SQLite", "PostgreSQL"])("sessions on %s", (store) => {
     expect(await chat.messages()).toHaveLength(24);
   });
 
+  it("keeps the words themselves where a model writes no summary, and says when it cut a file", async () => {
+    const chat = await who["anna@papers"].session();
+    vendor.reply = ({ raw }) => ({ text: raw.includes("Summarise the conversation") ? "" : "Fine." });
+    for (let count = 0; count < 12; count++) await chat.say(`Message ${count}. ${"Filler words. ".repeat(20)}`);
+    expect(lastPrompt()).toMatch(/conversation so far.*Message 0\./);
+    const attachments = [{ name: "long.txt", mediaType: "text/plain", data: btoa("Some words. ".repeat(400)) }];
+    expect(partsOf(await chat.say("Read it", { attachments }), "notice")).toMatchObject([{ code: "input_cut" }]);
+  });
+
+  it("gives a follow-up its question's passages, and keeps a document's note out of other subjects", async () => {
+    const anna = who["anna@papers"];
+    await anna.upload("lease.txt", "The monthly rent for the warehouse is 4,200 euros, payable in advance.");
+    const chat = await anna.session();
+    vendor.reply = () => ({ text: "Fine." });
+    await chat.say("How much is the rent per month?");
+    await chat.say("And when is it due?");
+    expect(lastPrompt()).toContain("payable in advance");
+    vendor.reply = stepping(calling("notes.remember", { text: "The warehouse costs 4,200." }));
+    await chat.say("Keep that in mind", { mode: "agent" });
+    await chat.decide({ approve: true });
+    vendor.reply = () => ({ text: "Paris." });
+    const other = await anna.session();
+    await other.say("Capital of France?");
+    await anna.call("DELETE", "/v1/documents/lease.txt");
+    expect((await other.messages())[1]!.parts).toEqual([{ type: "text", text: "Paris." }]);
+  });
+
   it("makes its prompt smaller when a model finds it too long", async () => {
     const chat = await who.anna.session();
     const tooLong = {
@@ -337,7 +364,7 @@ describe.each(["SQLite", "PostgreSQL"])("sessions on %s", (store) => {
     const asked = vendor.requests.length;
     const answers = [
       await chat.say("What is the price of the quokka merger?"),
-      await (await ben.session()).say("What is it?"),
+      await (await ben.session()).say("Is it 4.2?"),
     ];
     const paths = ["/v1/search?q=quokka", chat.path, `${chat.path}/export`, "/v1/notes", "/v1/decisions"];
     const seen = await Promise.all(

@@ -7,7 +7,7 @@ const chatter = new Set(
   termsOf(`hi hello hey thanks thank thx ok okay yes yeah please bye goodbye cheers sorry sure great good fine nice cool
   morning evening hallo danke bitte bonjour merci hola gracias tell say said know want need like give show find get let
   help explain describe summarise summarize summary overview read look see according mention document doc file pdf docx
-  txt md csv html briefly brief short answer cite just again now here more uploaded go ahead continue try`),
+  txt md csv html briefly brief short answer cite just again now here more uploaded go ahead continue try much many per`),
 );
 
 /** The share of a sentence's weight that a passage must hold. Fewer shared words are more often chance. */

@@ -155,7 +155,7 @@ function decisionFor(
     arguments: JSON.parse(request.arguments),
     boundary: permits
       ? `This lets ${tool.name} (effect: ${facts.effect}), which is ${where}, run for ${session.user} with exactly these arguments. It permits nothing else.`
-      : "The assistant wrote this question. The answer goes to it alone, and permits nothing.",
+      : `The assistant wrote this question. ${ask.kind === "contribute" ? "If you answer, both are kept as a note for your later sessions" : "The answer goes to it alone"}. It permits nothing.`,
     label: turn.label,
     approvers: (permits && tool.grant?.approvers) || null,
     status: "pending",

@@ -1,3 +1,5 @@
+import { topicsOf } from "../documents/relevance.ts";
+import { termsOf } from "../documents/terms.ts";
 import { screen } from "../guard/untrusted.ts";
 import { clears } from "../policy/labels.ts";
 import { raiseLabel, taint } from "../turn/guards.ts";
@@ -8,9 +10,12 @@ import { welcome } from "../workspace/welcome.ts";
 import { textOf } from "./parts.ts";
 import { type Run, readerOf, workspaceOf } from "./run.ts";
 import { maxSourceSpans, sourceIds } from "./sources.ts";
+import type { Note } from "./state.ts";
 
 /** A run that reads on and on keeps this many for its citations. */
 const maxPassages = 60;
+
+const followedQuestions = 3;
 
 /** Before the first round-trip: the asker's notes, and the passages that bear on the question. */
 export async function bindContext(run: Run): Promise<void> {
@@ -19,8 +24,12 @@ export async function bindContext(run: Run): Promise<void> {
   const wanted = [...new Set(run.notes.flatMap(({ sources }) => sources))];
   const readable =
     wanted.length > 0 ? await run.library.readable(turn.caller.principal, wanted) : new Map<string, string>();
+  // An answer is lost with any document behind its notes, so such a note stays out of sessions that it has no bearing on.
+  const asked = new Set(topicsOf(textOf(run.question)).flat());
+  const bears = ({ text, sources }: Note): boolean =>
+    sources.length === 0 || termsOf(text).some((term) => asked.has(term));
   run.notes = run.notes.filter(
-    ({ label, sources }) => clears(policy.labels, ceiling, label) && sources.every((id) => readable.has(id)),
+    (note) => clears(policy.labels, ceiling, note.label) && note.sources.every((id) => readable.has(id)) && bears(note),
   );
   for (const note of run.notes) {
     note.text = bindText(run, { kind: "note", id: note.id, label: note.label }, note.text);
@@ -29,8 +38,20 @@ export async function bindContext(run: Run): Promise<void> {
   if (work.passages) return;
   const limit = workspaceOf(run).assistant.passages;
   work.passages = [];
-  if (limit > 0)
-    work.prebound = bindPassages(run, await run.library.relevant(readerOf(run), textOf(run.question), limit)).length;
+  if (limit > 0) work.prebound = bindPassages(run, await relevantPassages(run, limit)).length;
+}
+
+/** "And when is it due?" is about nothing by itself, so after a cited answer it takes the subject of the questions before. */
+async function relevantPassages(run: Run, limit: number): Promise<Passage[]> {
+  const { library, history, question } = run;
+  const own = await library.relevant(readerOf(run), textOf(question), limit);
+  if (own.length > 0 || !history.at(-1)?.parts.some(({ type }) => type === "citation")) return own;
+  const before = history.filter(({ role }) => role === "user").slice(-followedQuestions);
+  for (const earlier of before.reverse()) {
+    const theirs = await library.relevant(readerOf(run), textOf(earlier), limit);
+    if (theirs.length > 0) return theirs;
+  }
+  return [];
 }
 
 /** Returns them as the model may see them, each with the number to cite it by. */

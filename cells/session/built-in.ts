@@ -5,7 +5,7 @@ import type { Effect } from "../tools/grant.ts";
 import type { ToolDefinition } from "../tools/servers.ts";
 import type { Passage } from "../workspace/library.ts";
 import { bindPassages } from "./binding.ts";
-import type { PartOf, SessionPart } from "./parts.ts";
+import { type PartOf, type SessionPart, textOf } from "./parts.ts";
 import { type Run, readerOf } from "./run.ts";
 import { openSourceIds } from "./sources.ts";
 import { type Note, noteLimits } from "./state.ts";
@@ -57,14 +57,12 @@ function shown(run: Run, passages: Passage[]): string {
     .join("\n\n");
 }
 
-function noteOf({ turn, session }: Run, text: string): Note {
-  return {
-    id: turn.cell.newId(),
-    text,
-    label: turn.label,
-    sources: openSourceIds(session.state.sources),
-    createdAtMs: turn.cell.nowMs(),
-  };
+/** The person's own words come from no document. */
+function noteOf({ turn, session, question }: Run, text: string): Note {
+  const sources = textOf(question).toLowerCase().includes(text.toLowerCase())
+    ? []
+    : openSourceIds(session.state.sources);
+  return { id: turn.cell.newId(), text, label: turn.label, sources, createdAtMs: turn.cell.nowMs() };
 }
 
 const askSchema = z.strictObject({

@@ -32,7 +32,8 @@ export async function compact(run: Run, { history, spare }: Prompt, room: number
   }
   const earlier = summaryOf(run);
   const lines = clip(history.slice(0, count).flat().map(lineOf).join("\n"), Math.floor(room / 2));
-  const text = `${fence("summary", earlier ? `${clip(earlier, Math.floor(room / 4))}\n${lines}` : lines)}\n${instruction}`;
+  const whole = earlier ? `${clip(earlier, Math.floor(room / 4))}\n${lines}` : lines;
+  const text = `${fence("summary", whole)}\n${instruction}`;
   const request: ChatRequest = {
     // The intercept takes what a `user` says as typed by the reader. All of this has passed it once already.
     messages: [{ role: "user", parts: [{ type: "text", text }] }],
@@ -44,7 +45,9 @@ export async function compact(run: Run, { history, spare }: Prompt, room: number
   };
   const { parts } = await roundTrip(run.turn, modelOf(run), request);
   run.history = run.history.slice(2 * count);
-  const summary = screen(textOf({ parts: parts.filter((part) => part.type === "text") })).text;
+  // A model may spend all its tokens on thinking. The words themselves are then better than nothing.
+  const written = textOf({ parts: parts.filter((part) => part.type === "text") }).trim();
+  const summary = screen(written || clip(whole, Math.floor(room / 4))).text;
   run.session.state.summary = { text: summary, through: (run.history[0] ?? run.question).seq, madeAt: run.answer.seq };
   await commitStep(run);
   return true;

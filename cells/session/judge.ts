@@ -9,11 +9,12 @@ import type { HumanDecision } from "../tools/decision.ts";
 import { type GateFacts, gate, type Ruling } from "../tools/gate.ts";
 import type { ToolRequest } from "../tools/servers.ts";
 import { standingFacts } from "../tools/standing.ts";
-import { isVouched } from "../tools/vouch.ts";
+import { isVouched, type Witnesses } from "../tools/vouch.ts";
 import { raiseLabel } from "../turn/guards.ts";
 import { finderOf, labelOfText } from "../workspace/masking.ts";
 import { type PartOf, textOf } from "./parts.ts";
 import { type Run, workspaceOf } from "./run.ts";
+import { openSourceIds } from "./sources.ts";
 import type { Resolved } from "./toolbox.ts";
 
 /** A call that is ready to go. `binding` is what an approval of it is tied to. */
@@ -58,8 +59,11 @@ export async function judge(
         { name: definition.name, digest: definition.digest, arguments: canonical(given) },
         given,
       );
-      facts.repeat = isRepeat(run, call, canonical(given));
-      facts.vouched = isVouched(grant, given, witnessesOf(run));
+      const earlier = resultsBefore(run, call, canonical(given));
+      facts.repeat = isRepeat(earlier);
+      facts.uncertain ||=
+        earlier.find(({ same, verdict }) => same && verdict !== "NEUTRAL")?.reason === "outcome_unknown";
+      facts.vouched = grant.vouch !== undefined && isVouched(grant, given, await witnessesOf(run, given));
     }
   } catch {
     facts.fault = true;
@@ -105,30 +109,47 @@ function prepare(
   return { ...cleared, given, binding: digestOf([request, cleared.request.arguments, grant]) };
 }
 
+type Earlier = PartOf<"tool_result"> & { same: boolean };
+
+/** This answer's results, the latest first. `same` marks those of this very call. */
+function resultsBefore({ answer: { parts } }: Run, call: PartOf<"tool_call">, given: string): Earlier[] {
+  const same = new Set(
+    parts.flatMap((part) =>
+      part.type === "tool_call" && part.name === call.name && canonical(parseArguments(part.arguments)) === given
+        ? part.id
+        : [],
+    ),
+  );
+  return parts
+    .flatMap((part) => (part.type === "tool_result" ? { ...part, same: same.has(part.callId) } : []))
+    .reverse();
+}
+
 /** A failure may be tried again, unless it may have changed something. */
-function isRepeat({ answer: { parts } }: Run, call: PartOf<"tool_call">, given: string): boolean {
-  const calls = new Map(parts.flatMap((part) => (part.type === "tool_call" ? [[part.id, part] as const] : [])));
-  for (const result of parts.filter((part) => part.type === "tool_result").reverse()) {
-    const earlier = calls.get(result.callId) as PartOf<"tool_call">;
-    const answered =
-      result.changed ||
-      result.verdict === "NEUTRAL" ||
-      ["success", "partial", "decision_required"].includes(result.status);
-    if (answered && earlier.name === call.name && canonical(parseArguments(earlier.arguments)) === given) return true;
-    if (result.changed) return false;
+function isRepeat(earlier: Earlier[]): boolean {
+  for (const { same, changed, verdict, status } of earlier) {
+    if (same && (changed || verdict === "NEUTRAL" || ["success", "partial", "decision_required"].includes(status)))
+      return true;
+    if (changed) return false;
   }
   return false;
 }
 
-/** Only this turn's own words count as typed, and not those that looked pasted from an attack. */
-function witnessesOf(run: Run): Parameters<typeof isVouched>[2] {
-  const { turn, question, work } = run;
+/**
+ * A member counts only if they may read all that the call could repeat. Only this turn's own words count as typed, and
+ * not those that looked pasted from an attack.
+ */
+async function witnessesOf(run: Run, given: Arguments): Promise<Witnesses> {
+  const { turn, question, work, session } = run;
   const { members } = workspaceOf(run);
-  const isMember = (name: string): boolean => {
-    const { clearance = null, party } = members.get(name) ?? {};
-    return clears(turn.policy.labels, clearance, turn.label) && party === members.get(run.session.user)?.party;
-  };
-  return { typed: work.suspectQuestion ? "" : textOf(question), isMember };
+  const [sources, entitled] = [openSourceIds(session.state.sources), new Set<string>()];
+  for (const user of new Set(Object.values(given).flat().map(String))) {
+    const { clearance = null, party } = members.get(user) ?? {};
+    if (!clears(turn.policy.labels, clearance, turn.label) || party !== members.get(session.user)?.party) continue;
+    if ((await run.library.readable({ user, workspace: session.workspace }, sources)).size === sources.length)
+      entitled.add(user);
+  }
+  return { typed: work.suspectQuestion ? "" : textOf(question), isMember: (name) => entitled.has(name) };
 }
 
 async function approvalFor(

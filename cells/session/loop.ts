@@ -8,6 +8,13 @@ import { commitStep, type Run, workspaceOf } from "./run.ts";
 import { think, withPrompt } from "./think.ts";
 import { Toolbox } from "./toolbox.ts";
 
+const inputCut: PartOf<"notice"> = {
+  type: "notice",
+  code: "input_cut",
+  message: "An attachment, a tool's result or the notes did not fit the context, and the model saw only the start.",
+  recovery: "Upload a long file as a document, or ask an operator to raise the workspace's `assistant.contextTokens`.",
+};
+
 /** Works on the session's last message until it ends or must wait. All that it goes by is in the message and `work`. */
 export async function runSession(run: Run): Promise<void> {
   try {
@@ -43,7 +50,10 @@ async function iterate(run: Run, toolbox: Toolbox): Promise<Ending> {
   const plan =
     answer.mode === "plan" ? [await withPrompt(run, toolbox, (request) => writePlan(run, toolbox, request))] : [];
   const said = [textOf(answer), ...plan.flatMap(({ steps }) => steps.map(({ title }) => title))].join("\n");
-  return { status: "completed", parts: [...plan, ...citationsFor(said, textOf(run.question), work.passages ?? [])] };
+  return {
+    status: "completed",
+    parts: [...plan, ...citationsFor(said, textOf(run.question), work.passages ?? []), ...(work.cut ? [inputCut] : [])],
+  };
 }
 
 function unanswered({ parts }: SessionMessage): PartOf<"tool_call">[] {

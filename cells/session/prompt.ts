@@ -23,7 +23,7 @@ const duties: Record<Mode, string> = {
 const isoDay = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeZone: "UTC" });
 
 /** `history` is in turns: each a question with its answer. `spare` is what is left for it, in characters. */
-export type Prompt = { request: ChatRequest; history: Message[][]; spare: number };
+export type Prompt = { request: ChatRequest; history: Message[][]; spare: number; cut: boolean };
 
 export function roomInChars(run: Run): number {
   const { catalog } = run.turn.cell;
@@ -57,7 +57,23 @@ export function promptOf(run: Run, toolbox: Toolbox, room: number): Prompt {
     request: { messages, tools, toolChoice: "auto", parallelToolCalls: true, format: { type: "text" }, sampling: {} },
     history,
     spare,
+    cut:
+      run.question.parts.some((part) => part.type === "file" && part.text.length > fileChars(run, room)) ||
+      run.answer.parts.some((part) => part.type === "tool_result" && part.text.length > rendering.resultChars) ||
+      notesText(run).length > room / 4,
   };
+}
+
+function fileChars({ question }: Run, room: number): number {
+  return Math.floor(room / 2 / Math.max(1, question.parts.filter(({ type }) => type === "file").length));
+}
+
+/** The newest first, since the end may be cut. */
+function notesText({ notes }: Run): string {
+  return notes
+    .map(({ text }) => `- ${text}`)
+    .reverse()
+    .join("\n");
 }
 
 function permitted({ session, unreadable }: Run, message: SessionMessage): SessionMessage {
@@ -81,7 +97,7 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
     date: isoDay.format(run.question.createdAtMs),
   };
   const summary = summaryOf(run);
-  const notes = run.notes.map(({ text }) => `- ${text}`).join("\n");
+  const notes = notesText(run);
   const sections = [
     `${assistant.briefing.replace(/\{\{\s*(\w+)\s*\}\}/g, (_, name: string) => fields[name] ?? "")} ${duties[mode]} ${untrustedNotice}`,
     instructions && fenceInstructions(instructions),
@@ -92,11 +108,11 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
   return sections.filter(Boolean).join("\n\n");
 }
 
-function currentQuestion({ question, work }: Run, room: number): Message {
-  const files = question.parts.filter(({ type }) => type === "file").length;
-  const { role, parts } = questionOf(question, Math.floor(room / 2 / Math.max(1, files)), true);
+function currentQuestion(run: Run, room: number): Message {
+  const { question, work } = run;
+  const { role, parts } = questionOf(question, fileChars(run, room), true);
   const passages: string[] = [];
-  let left = room / (files > 0 ? 4 : 2);
+  let left = room / (question.parts.some(({ type }) => type === "file") ? 4 : 2);
   for (const [at, passage] of (work.passages ?? []).slice(0, work.prebound).entries()) {
     if (at > 0 && passage.text.length > left) break;
     passages.push(fence("document", passageText({ ...passage, text: clip(passage.text, Math.floor(left)) }, at + 1)));

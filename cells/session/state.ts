@@ -16,6 +16,8 @@ export type Work = {
   /** Those bound before the first round-trip come first. Absent until that has been done. */
   passages?: Passage[] | undefined;
   prebound: number;
+  /** A model was shown only the start of a file, a tool's result or the notes. */
+  cut?: boolean | undefined;
   /** Tools whose schemas a search has brought. */
   found: string[];
   /** Whether the session was tainted when the model made the calls that are still open. */

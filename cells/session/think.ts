@@ -42,6 +42,7 @@ export async function withPrompt<Result>(
       if (await compact(run, prompt, room)) continue;
       const result = await use(prompt.request);
       noteModel(run);
+      run.work.cut ||= prompt.cut;
       return result;
     } catch (error) {
       if (!(error instanceof Fault && error.notice.code === "context_length_exceeded") || ++shrinks > maxShrinks)

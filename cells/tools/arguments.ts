@@ -12,7 +12,12 @@ export function parseArguments(written: string): Arguments | string {
   if (written.length > maxChars) return `They are longer than ${maxChars} characters.`;
   if (jsonShape(written).depth > maxDepth) return `They are nested more than ${maxDepth} levels deep.`;
   try {
-    const value: unknown = JSON.parse(written.trim() || "{}");
+    let exact = true;
+    const value: unknown = JSON.parse(written.trim() || "{}", (_, each: unknown) => {
+      exact &&= typeof each !== "number" || Math.abs(each) <= Number.MAX_SAFE_INTEGER;
+      return each;
+    });
+    if (!exact) return "A number is too large to be passed on exactly. Give it as a string.";
     return typeof value === "object" && value !== null && !Array.isArray(value)
       ? (value as Arguments)
       : "They must be a JSON object.";

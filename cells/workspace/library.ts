@@ -1,3 +1,4 @@
+import type { Who } from "../turn/site.ts";
 import type { Principal } from "../turn/turn.ts";
 
 /** A piece of a document as this reader may see it: in a clean room, another party's is already aliased. */
@@ -28,5 +29,5 @@ export interface Library {
     limit: number,
   ): Promise<{ passages: Passage[]; total: number } | undefined>;
   /** Those of these documents that the asker may read now, each with its label. */
-  readable(principal: Principal, documentIds: string[]): Promise<Map<string, string>>;
+  readable(who: Who, documentIds: string[]): Promise<Map<string, string>>;
 }
