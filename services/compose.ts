@@ -25,6 +25,8 @@ import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
 import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
+import { policyEvidence } from "./proof/policy-evidence.ts";
+import { trustOf } from "./proof/trust.ts";
 import { type Budgets, openBudgets } from "./quota/open-budgets.ts";
 import { Runner } from "./sessions/runner.ts";
 import { Sweeper } from "./sessions/sweeper.ts";
@@ -116,15 +118,8 @@ export function compose(config: CellConfig): Composition {
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
     journal: async () => closing(await openJournal(config, await get("store"), await get("logger"))),
     async trust(): Promise<() => Trust> {
-      const [own, fabric] = [await (await get("store")).verifierKey(), await get("fabric")];
-      const modelKeys = (await get("shelf")).trusted.map(
-        (key) => key.export({ type: "spki", format: "pem" }) as string,
-      );
-      return () => ({
-        logKeys: [...new Set([own, ...(fabric?.roster.unrevoked() ?? []).map(({ logKey }) => logKey)])],
-        root: fabric?.authority.identity.root,
-        modelKeys,
-      });
+      const [own, fabric, shelf] = [await (await get("store")).verifierKey(), await get("fabric"), await get("shelf")];
+      return () => trustOf(own, fabric, shelf);
     },
     async localModels(): Promise<LocalModels> {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
@@ -194,6 +189,7 @@ export function compose(config: CellConfig): Composition {
     }),
     async cell(): Promise<Cell> {
       const policy = await get("policy");
+      await (await get("store")).keepEvidence(policyEvidence(policy.current));
       const catalog = catalogOf(config, await get("modelSettings"), await get("localModels"), await get("egress"));
       const ports = {
         guards: await get("guards"),

@@ -62,7 +62,7 @@ describe("two cells, of which one listens", () => {
     );
     const id = (await fabric.cells["eu.1"].post(path, user("Hello"))).headers.get("x-cloister-receipt")!;
     expect((await followed).receipt).toMatchObject({ id });
-    expect((await operator.call("getReceipt", { id })).statement).toContain(id);
+    expect((await operator.call("getReceipt", { id })).bundle).toContain(id);
     const { stdout } = await fabric.cells["us-1"].run(["admin", "usage", "--all-cells", "--by", "cell", "--json"]);
     expect(JSON.parse(stdout)).toMatchObject({
       turns: 1,

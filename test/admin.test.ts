@@ -285,8 +285,8 @@ describe("receipts", () => {
       where: { user: "anna", kind: "completed", model: "tiny" },
     });
     expect(receipts).toHaveLength(1);
-    const { $typeName: _, index, ...bundle } = await auditor.call("getReceipt", { id: receipts[0]!.id });
-    expect({ ...bundle, index: Number(index) }).toEqual(await cell.json(`/v1/receipts/${receipts[0]!.id}`));
+    const { bundle } = await auditor.call("getReceipt", { id: receipts[0]!.id });
+    expect(JSON.parse(bundle)).toEqual(await cell.json(`/v1/receipts/${receipts[0]!.id}`));
     expect(await refusalOf(auditor.call("getReceipt", { id: "eu.1.absent" }))).toBe("not_found");
     expect(await refusalOf(auditor.call("listReceipts", { limit: 1001 }))).toBe("invalid_request");
   });

@@ -9,6 +9,7 @@ import { pino } from "pino";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { verifyBundle } from "../cells/proof/verify.ts";
 import type { JournalEntry } from "../cells/turn/ports.ts";
+import { policyEvidence } from "../services/proof/policy-evidence.ts";
 import { GroupJournal } from "../services/store/journal.ts";
 import type { KeyListing } from "../services/store/keys.ts";
 import { LeaseHolder } from "../services/store/lease-holder.ts";
@@ -102,6 +103,7 @@ describe.each(["sqlite", "postgres"] as const)("a store on %s", (dialect) => {
     await other.close();
     await expect(other.listKeys()).rejects.toThrow("destroyed");
 
+    await store.keepEvidence(policyEvidence(memoryCell([]).cell.policy()));
     const trust = { logKeys: [await store.verifierKey()] };
     expect((await store.listLeaves({ after: -1, limit: 999 })).map(({ position }) => position)).toEqual([
       ...turns.keys(),

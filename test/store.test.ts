@@ -10,6 +10,7 @@ import type { VerificationBundle } from "../cells/proof/bundle.ts";
 import { ProofError } from "../cells/proof/proof-error.ts";
 import { verifyBundle } from "../cells/proof/verify.ts";
 import type { JournalEntry } from "../cells/turn/ports.ts";
+import { policyEvidence } from "../services/proof/policy-evidence.ts";
 import { GroupJournal } from "../services/store/journal.ts";
 import { becomeOwner, recoverCrashedTurns } from "../services/store/locks.ts";
 import { Log } from "../services/store/log.ts";
@@ -33,6 +34,7 @@ const closing = (closed: JournalEntry[]) => ({ opened: [], closed, discarded: []
 
 async function entries(count: number) {
   const { cell, journal } = memoryCell([localEntry("small", scriptedModel(hello))]);
+  await store.keepEvidence(policyEvidence(cell.policy()));
   await Promise.all(Array.from({ length: count }, () => ask(cell, "Hi")));
   return journal.closed;
 }
@@ -61,7 +63,10 @@ describe("the log", () => {
     const [entry, later] = (await entries(2)) as [JournalEntry, JournalEntry];
     const key = { id: "k", hash: "h", user: "anna", workspace: "legal", agent: null, role: null };
     await store.addKey({ ...key, createdAtMs: 1, expiresAtMs: null });
-    await store.changeTurns("o", closing([entry]));
+    await store.changeTurns(
+      "o",
+      closing([{ ...entry, statement: entry.statement.replace(/"policyRoot":"\w+",/, "") }]),
+    );
     const old = new Sqlite(join(folder, "old.db")).exec(readFileSync(firstSchema, "utf8"));
     const tablesOf = (schema: string) =>
       old.prepare(`select name, sql from ${schema}.sqlite_master where type = 'table'`).all() as Table[];

@@ -1,6 +1,10 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
+import { compilePolicy } from "../policy/policy.ts";
+import { policySchema } from "../policy/schema.ts";
+import { partsOf } from "../proof/policy-parts.ts";
+import { type DecreeKind, type Head, headSchema } from "./head.ts";
 import {
   envelopeOf,
   envelopeSchema,
@@ -11,14 +15,6 @@ import {
   signAs,
   type Verify,
 } from "./signed.ts";
-
-export const decreeKinds = ["revocations", "policy"] as const;
-export type DecreeKind = (typeof decreeKinds)[number];
-
-/** The root signs only this, so that a heartbeat can prove a version without carrying the document. */
-export const headSchema = z.object({ kind: z.enum(decreeKinds), version: z.int().min(1), digest: z.string() });
-
-export type Head = z.output<typeof headSchema>;
 
 export const revocationsSchema = z.object({ serials: z.array(z.string()) });
 
@@ -32,7 +28,8 @@ const digestOf = (body: unknown): string => bytesToHex(sha256(utf8ToBytes(JSON.s
 const textOf = (head: Signed, body: unknown): string => JSON.stringify({ head: envelopeOf("head", head), body });
 
 export function signDecree(kind: DecreeKind, version: number, body: object, sign: Sign): SignedDecree {
-  const facts = { kind, version, digest: digestOf(body) };
+  const policy = kind === "policy" ? policySchema.safeParse(body).data : undefined;
+  const facts = { kind, version, digest: digestOf(body), parts: policy && partsOf(compilePolicy(policy, body)).root };
   const head = signAs("head", facts, sign);
   return { ...facts, head, body, text: textOf(head, body) };
 }

@@ -3,7 +3,7 @@ import { base64 } from "@scure/base";
 import { z } from "zod";
 
 /** Each kind is signed under a DSSE type of its own, so that no signature can stand for another kind. */
-export type SignedKind = "certificate" | "head" | "heartbeat" | "key";
+export type SignedKind = "certificate" | "head" | "heartbeat" | "key" | "bundle" | "succession";
 
 export type Signed = { payload: Uint8Array; signature: Uint8Array };
 

@@ -51,6 +51,8 @@ export type Policy = {
   /** Of the parsed document, so that comments and line endings do not change it. */
   digest: string;
   document: PolicyDocument;
+  /** What the digest is of. A newer Cloister may fill in more defaults than the root that signed it did. */
+  source: unknown;
   labels: string[];
   lowestLabel: string;
   /** Null: nothing is relayed. */
@@ -61,15 +63,16 @@ export type Policy = {
   workspaces: ReadonlyMap<string, Workspace>;
 };
 
-export function compilePolicy(document: PolicyDocument): Policy {
+export function compilePolicy(document: PolicyDocument, source: unknown = document): Policy {
   const { labels, kinds } = document;
   const lowestLabel = labels[0] as string;
   const organizations = new Map(document.organizations.map((organization) => [organization.id, organization]));
   const byKind = (key: "raisesTo" | "visibleFrom"): Map<ValueKind, string> =>
     new Map(valueKinds.flatMap((kind) => (kinds[kind]?.[key] ? [[kind, kinds[kind][key]] as const] : [])));
   return {
-    digest: bytesToHex(sha256(utf8ToBytes(JSON.stringify(document)))),
+    digest: bytesToHex(sha256(utf8ToBytes(JSON.stringify(source)))),
     document,
+    source,
     labels,
     lowestLabel,
     relayUpTo: document.relayUpTo ?? (labels.includes("internal") ? "internal" : null),

@@ -46,7 +46,7 @@ const labelSource = z.object({
 const taint = z.object({ source: z.enum(["prompt", "history", "attachment", "document", "note", "tool"]), after });
 
 /** A document's or note's id says nothing of its name. */
-const bound = z.object({ kind: z.enum(["document", "note", "tool"]), id: z.string(), label: z.string() });
+const bound = z.object({ kind: z.enum(["document", "note", "tool"]), id: z.string(), label: z.string(), after });
 
 export const receiptSchema = z.object({
   _type: z.literal(statementType),
@@ -58,6 +58,10 @@ export const receiptSchema = z.object({
     cell: z.string(),
     rules: z.int(),
     policyDigest: z.string(),
+    /** The Merkle root over that policy's parts. */
+    policyRoot: z.string().optional(),
+    /** Where the policy changed during the turn: the decisions before `until` followed `root`. */
+    earlierPolicies: z.array(z.object({ root: z.string(), until: count })).optional(),
     organization: z.string().nullable(),
     workspace: z.string(),
     principal: z.string(),
@@ -69,8 +73,15 @@ export const receiptSchema = z.object({
     /** Null after a crash. */
     endedAtMs: count.nullable(),
     labelSources: z.array(labelSource),
-    /** `previous` is the leaf hash of the session's receipt before this one, in hex. */
-    session: z.object({ id: z.string(), previous: z.string().nullable() }).optional(),
+    /** `previous` is the leaf hash of the session's receipt before this one, in hex. `message` is the question's place. */
+    session: z
+      .object({
+        id: z.string(),
+        previous: z.string().nullable(),
+        previousId: z.string().optional(),
+        message: count.optional(),
+      })
+      .optional(),
     bound: z.array(bound).optional(),
     taints: z.array(taint).optional(),
     /** Spans that the content guard withheld. */
@@ -106,6 +117,10 @@ export const actionSchema = z.object({
       "model.unload",
       "store.migrate",
       "tool.accept",
+      "log.rotate",
+      "user.erase",
+      "witness.alarm",
+      "witness.reset",
     ]),
     /** The id of the operator's key, where the change came through the admin API. */
     by: z.string().optional(),

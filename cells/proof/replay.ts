@@ -1,21 +1,25 @@
 import type { Plan } from "../policy/facts.ts";
 import { clears } from "../policy/labels.ts";
-import { refusalOf, route, rulesVersion } from "../policy/route.ts";
-import { gate } from "../tools/gate.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Decision, Receipt } from "./receipt.ts";
+import { type Rules, rulesOf } from "./rules.ts";
 
 /** Takes each recorded decision again. A signature shows who wrote a receipt; this shows that it obeys the rules. */
 export function replayDecisions(turn: Receipt["predicate"]): void {
-  const { rules, decisions, labelSources, outcome, session } = turn;
-  if (rules !== rulesVersion) throw new ProofError(`The receipt follows rules version ${rules}; use a newer verifier.`);
+  const { decisions, labelSources, bound = [], outcome, session } = turn;
+  const rules = rulesOf(turn.rules);
   for (const [at, decision] of decisions.entries()) {
     const { labels, label } = decision.facts;
-    if (decision.kind === "gate") replayGate(decision, at, turn);
-    else replayRoute(decision);
-    if (labelSources.some(({ after = 0, ...source }) => after <= at && !clears(labels, label, source.label)))
-      throw new ProofError("The turn was routed under a lower label than it carried.");
+    if (decision.kind === "gate") replayGate(rules, decision, at, turn);
+    else replayRoute(rules, decision);
+    const above = (source: { after?: number | undefined; label: string }): boolean =>
+      (source.after ?? 0) <= at && !clears(labels, label, source.label);
+    if (labelSources.some(above)) throw new ProofError("The turn was routed under a lower label than it carried.");
+    if (bound.some(above))
+      throw new ProofError("The turn was routed under a lower label than a source that it had bound.");
   }
+  if (bound.some(({ after = 0 }) => !turn.taints?.some((taint) => (taint.after ?? 0) <= after)))
+    throw new ProofError("A source was bound, and the turn was not tainted.");
   const last = decisions.findLast((decision) => decision.kind !== "gate");
   const answered = last?.kind === "route" && last.attempts.at(-1)?.result === "answered";
   // A run that is taken up again may have only a tool call left before its budget ends.
@@ -23,8 +27,8 @@ export function replayDecisions(turn: Receipt["predicate"]): void {
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");
 }
 
-function replayRoute(decision: Exclude<Decision, { kind: "gate" }>): void {
-  if (JSON.stringify(planOf(decision)) !== JSON.stringify(decision.plan))
+function replayRoute(rules: Rules, decision: Exclude<Decision, { kind: "gate" }>): void {
+  if (JSON.stringify(planOf(rules, decision)) !== JSON.stringify(decision.plan))
     throw new ProofError(`The ${decision.kind} decision does not follow from its facts.`);
   if (decision.kind !== "route") return;
   const permitted = decision.plan.kind === "routed" ? decision.plan.candidates : [];
@@ -37,6 +41,7 @@ function replayRoute(decision: Exclude<Decision, { kind: "gate" }>): void {
 }
 
 function replayGate(
+  { gate }: Rules,
   { facts, ruling, result, redactions }: Extract<Decision, { kind: "gate" }>,
   at: number,
   { decisions, taints = [] }: Receipt["predicate"],
@@ -52,7 +57,7 @@ function replayGate(
     throw new ProofError("A tool call was taken as untainted, after untrusted content had been bound.");
 }
 
-function planOf(decision: Exclude<Decision, { kind: "gate" }>): Plan | undefined {
+function planOf({ route, refusalOf }: Rules, decision: Exclude<Decision, { kind: "gate" }>): Plan | undefined {
   if (decision.kind === "route") return route(decision.facts);
   const reason = refusalOf(decision.facts);
   return reason && { kind: "refused", reason, passedOver: [] };

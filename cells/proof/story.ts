@@ -1,8 +1,9 @@
+import { z } from "zod";
 import { explain, explainRefusal } from "../policy/explain.ts";
 import { inWords } from "../tools/gate.ts";
 import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
-import type { Verified } from "./verify.ts";
+import type { Verified, VerifiedLeaf } from "./verify.ts";
 
 const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
 
@@ -27,11 +28,60 @@ const endings = {
 };
 
 /** What a verified statement says, a sentence for each step. */
-export function storyOf({ statement, origin, index, logSize }: Verified): string[] {
-  const place = `${statement.predicate.id} is leaf ${index} of ${logSize} in the signed log ${origin}.`;
-  if (statement.predicateType === receiptType) return [place, ...turnStory(statement.predicate)];
-  const { action, atMs } = statement.predicate;
-  return [place, `At ${utc.format(atMs)} UTC the cell recorded ${action} of ${statement.subject[0]?.name}.`];
+export function storyOf(verified: Verified): string[] {
+  const { origin, logSize, earlier, certified, policies, witnesses } = verified;
+  const versions = policies.flatMap(({ version }) => version ?? []);
+  const cosigners = witnesses.map(({ cell, atMs }) => `${cell} at ${utc.format(atMs)} UTC`);
+  return [
+    ...(earlier.length > 0
+      ? [`These are all ${earlier.length + 1} receipts of one session up to the last, in an unbroken chain.`]
+      : []),
+    ...[...earlier, verified].flatMap((leaf) => [
+      `${leaf.statement.predicate.id} is leaf ${leaf.index} of ${logSize} in the signed log ${origin}.`,
+      ...leafStory(leaf),
+    ]),
+    certified
+      ? `The root certifies the cell as in ${certified.region ?? "no region"}, cleared for ${certified.clearance ?? "the lowest label"}.`
+      : "The cell's region and clearance rest on its own key.",
+    ...(policies.length === 0
+      ? []
+      : [
+          versions.length === policies.length
+            ? `The facts agree with the policy that the root signed as version ${versions.join(", ")}.`
+            : "The facts agree with the policy, for which only the cell's own key vouches.",
+        ]),
+    cosigners.length > 0
+      ? `The log was witnessed by ${cosigners.join(", ")}.`
+      : "No other cell has cosigned this checkpoint.",
+  ];
+}
+
+function leafStory({ statement, disclosed }: VerifiedLeaf): string[] {
+  if (statement.predicateType !== receiptType)
+    return [
+      `At ${utc.format(statement.predicate.atMs)} UTC the cell recorded ${statement.predicate.action} of ${statement.subject[0]?.name}.`,
+    ];
+  const { input, output } = disclosed;
+  return [
+    ...turnStory(statement.predicate),
+    ...(input === undefined ? [] : [`The question was: ${quoted(input)}`]),
+    ...(output === undefined ? [] : [`The answer was: ${quoted(output)}`]),
+  ];
+}
+
+/** On one line, so that no content can pass for a sentence of the story. */
+function quoted(content: string): string {
+  const texts = z.array(z.looseObject({ type: z.string(), text: z.string().optional() }));
+  try {
+    return JSON.stringify(
+      texts
+        .parse(JSON.parse(content))
+        .flatMap(({ type, text }) => (type === "text" ? text : `[${type}]`))
+        .join(" "),
+    );
+  } catch {
+    return JSON.stringify(content);
+  }
 }
 
 function turnStory(turn: Receipt["predicate"]): string[] {

@@ -1,42 +1,102 @@
 import { equalBytes } from "@noble/curves/utils.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import { utf8ToBytes } from "@noble/hashes/utils.js";
-import { z } from "zod";
-import { bundleSchema, trustSchema } from "./bundle.ts";
-import { openCheckpoint, originOf, parseNoteKey } from "./checkpoint.ts";
-import { decodeBase64, ProofError } from "./proof-error.ts";
-import { type Action, actionSchema, type Receipt, receiptSchema } from "./receipt.ts";
-import { replayDecisions } from "./replay.ts";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
+import { isSignedAs } from "../fabric/signed.ts";
+import { canonical } from "../tools/arguments.ts";
+import { bundleSchema, type Entry, firstBundleSchema, type VerificationBundle } from "./bundle.ts";
+import { checkChain } from "./chain.ts";
+import { checkDisclosure, type Disclosed, type Kept } from "./disclosure.ts";
+import { verifierFor } from "./envelopes.ts";
+import { type OpenLog, openLog } from "./open-log.ts";
+import { type OpenPolicy, openPolicy } from "./policy-proof.ts";
+import { decodeBase64, ProofError, read } from "./proof-error.ts";
+import { checkStatement, type Statement } from "./statement.ts";
 import { leafHash, rootFromProof } from "./tree.ts";
-import { receiptType } from "./type-names.ts";
+import { firstBundleType, receiptType } from "./type-names.ts";
 
-export type Verified = { statement: Receipt | Action; origin: string; index: number; logSize: number };
+export type VerifiedLeaf = { statement: Statement; index: number; disclosed: Disclosed };
 
-const statementSchema = z.discriminatedUnion("predicateType", [receiptSchema, actionSchema]);
+export type Verified = VerifiedLeaf & {
+  origin: string;
+  logSize: number;
+  /** The session's receipts before this one, where the bundle covers a whole session. */
+  earlier: VerifiedLeaf[];
+  /** What the root says of the cell. Null where only the cell's own key is trusted. */
+  certified: { region: string | null; clearance: string | null } | null;
+  /** A null version is one that only the cell vouches for. */
+  policies: { root: string; version: number | null }[];
+  witnesses: { cell: string; atMs: number }[];
+};
+
+export type Demands = Kept & { witnesses?: number | undefined };
 
 /** Checks a bundle against keys that the caller already trusts. It needs no network, and throws a `ProofError`. */
-export function verifyBundle(untrustedBundle: unknown, trust: unknown): Verified {
-  const keys = read(trustSchema, trust, "trust file").logKeys.map(parseNoteKey);
-  const bundle = read(bundleSchema, untrustedBundle, "bundle");
-  const { origin, size, root } = openCheckpoint(bundle.checkpoint, keys);
-
-  const leaf = { index: bundle.index, hash: leafHash(sha256, utf8ToBytes(bundle.statement)) };
-  const proof = bundle.proof.map((hash) => decodeBase64(hash, "a hash in the proof", 32));
-  const reached = rootFromProof(sha256, leaf, size, proof);
-  if (!reached || !equalBytes(reached, root)) {
-    throw new ProofError("The statement is not in the signed log: it, its index or its proof was changed.");
+export function verifyBundle(untrusted: unknown, trust: unknown, demands: Demands = {}): Verified {
+  const first = (untrusted as { type?: unknown } | null)?.type === firstBundleType;
+  const bare = { certificates: [], witnesses: [], successors: [], earlier: [], policies: [] };
+  const bundle = first
+    ? { ...read(firstBundleSchema, untrusted, "bundle"), ...bare }
+    : read(bundleSchema, untrusted, "bundle");
+  const log = openLog(bundle, trust);
+  const policies = new Map(bundle.policies.map((policy) => [policy.root, openPolicy(sha256, policy, log)]));
+  // Otherwise a bundle could be stripped down to the first form, and escape its seal.
+  if (first && bundle.statement.includes('"policyRoot":'))
+    throw new ProofError("The bundle's type is older than its receipt.");
+  const earlier = bundle.earlier.map((entry) => checkEntry(entry, log, policies, {}));
+  const last = checkEntry(bundle, log, policies, demands);
+  if (earlier.length > 0) {
+    const links = [...earlier, last].map(({ statement, ...link }) => {
+      if (statement.predicateType !== receiptType)
+        throw new ProofError("A session's chain holds something that is no receipt.");
+      return { ...link, turn: statement.predicate };
+    });
+    checkChain(links);
   }
-
-  const statement = read(statementSchema, JSON.parse(bundle.statement), "statement");
-  if (originOf(statement.predicate.cell) !== origin)
-    throw new ProofError("The statement names another cell than the log.");
-  if (statement.predicateType === receiptType) replayDecisions(statement.predicate);
-  return { statement, origin, index: bundle.index, logSize: size };
+  // Last, so that a change is named by the check that it breaks, where there is one.
+  if ("seal" in bundle) checkSeal(bundle, log);
+  const { origin, size: logSize, witnesses, certificates } = log;
+  if (witnesses.length < (demands.witnesses ?? 0))
+    throw new ProofError(
+      `The checkpoint has ${witnesses.length} trusted cosignatures, and ${demands.witnesses} are required.`,
+    );
+  const { region = null, clearance = null } = certificates.at(-1) ?? {};
+  const leafOf = ({ statement, index, disclosed }: VerifiedLeaf): VerifiedLeaf => ({ statement, index, disclosed });
+  return {
+    ...leafOf(last),
+    origin,
+    logSize,
+    earlier: earlier.map(leafOf),
+    certified: certificates.length > 0 ? { region, clearance } : null,
+    policies: Array.from(policies.values(), ({ root, version }) => ({ root, version })),
+    witnesses,
+  };
 }
 
-function read<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const { path, message } = result.error.issues[0] as z.core.$ZodIssue;
-  throw new ProofError(`The ${what} is malformed${path.length > 0 ? ` at ${path.join(".")}` : ""}: ${message}.`);
+function checkEntry(
+  entry: Entry,
+  log: OpenLog,
+  policies: Map<string, OpenPolicy>,
+  kept: Kept,
+): VerifiedLeaf & { hash: string } {
+  const leaf = { index: entry.index, hash: leafHash(sha256, utf8ToBytes(entry.statement)) };
+  const proof = entry.proof.map((hash) => decodeBase64(hash, "a hash in the proof", 32));
+  const reached = rootFromProof(sha256, leaf, log.size, proof);
+  if (!reached || !equalBytes(reached, log.root))
+    throw new ProofError("The statement is not in the signed log: it, its index or its proof was changed.");
+  const statement = checkStatement(entry.statement, log, policies);
+  return {
+    statement,
+    index: entry.index,
+    hash: bytesToHex(leaf.hash),
+    disclosed: checkDisclosure(statement, entry.disclosure, kept),
+  };
+}
+
+function checkSeal({ seal, ...rest }: VerificationBundle, { keys }: OpenLog): void {
+  const signed = { payload: utf8ToBytes(canonical(rest)), signature: decodeBase64(seal, "the seal") };
+  if (keys.some(({ until, publicKey }) => until === Infinity && isSignedAs("bundle", signed, verifierFor(publicKey))))
+    return;
+  throw new ProofError(
+    "The bundle's seal is wrong: something was added, left out or reordered after the cell made it.",
+  );
 }

@@ -77,7 +77,8 @@ export function bindText(
   raiseLabel(turn, source.kind, source.label);
   taintSession(run, source.kind);
   turn.withheld += screened.withheld;
-  if (!turn.bound.some(({ kind, id }) => kind === source.kind && id === source.id)) turn.bound.push(source);
+  if (!turn.bound.some(({ kind, id }) => kind === source.kind && id === source.id))
+    turn.bound.push({ ...source, after: turn.decisions.length || undefined });
   return screened.text;
 }
 

@@ -1,7 +1,9 @@
 // How a run leaves its session. The receipt is on disk first, then the message, and only then is anyone told.
+
 import type { HumanDecision } from "../tools/decision.ts";
 import { Fault, type Notice, type NoticeCode } from "../turn/notice.ts";
 import { closeRecord, recordFailure } from "../turn/record.ts";
+import { committedText } from "./commitment.ts";
 import type { SessionMessage, SessionPart } from "./parts.ts";
 import { commit, Fenced, type Run } from "./run.ts";
 import type { Session } from "./state.ts";
@@ -15,7 +17,7 @@ export const maxSetbacks = 6;
 export async function endRun(run: Run, { status, parts, decision }: Ending): Promise<void> {
   const { turn, work } = run;
   const answer = { ...run.answer, status, parts: [...run.answer.parts, ...parts] };
-  turn.output = turn.cell.saltedDigest(JSON.stringify(answer.parts));
+  turn.output = turn.cell.saltedDigest(committedText(answer.parts));
   await closeRecord(turn, decision ? "waiting" : "completed");
   if (!decision) return leave(run, answer, { state: { ...run.session.state, work: undefined } });
   const state = {
@@ -28,7 +30,7 @@ export async function endRun(run: Run, { status, parts, decision }: Ending): Pro
 export async function failRun(run: Run, error: unknown): Promise<void> {
   const { turn, work, answer } = run;
   const { signal } = turn.caller;
-  if (answer.parts.length > 0) turn.output ??= turn.cell.saltedDigest(JSON.stringify(answer.parts));
+  if (answer.parts.length > 0) turn.output ??= turn.cell.saltedDigest(committedText(answer.parts));
   const told = await recordFailure(turn, error);
   if (error instanceof Fenced) return;
   if (turn.record !== "closed") withoutReceipt(answer);

@@ -1,10 +1,12 @@
 // How a question enters a session, and how the work on one is taken up again.
+
 import { screen } from "../guard/untrusted.ts";
 import type { Mode } from "../tools/gate.ts";
 import { checkPrompt, followPolicy, raiseLabel, taint } from "../turn/guards.ts";
 import type { Turn } from "../turn/turn.ts";
 import { labelOfText } from "../workspace/masking.ts";
 import { welcome } from "../workspace/welcome.ts";
+import { committedText } from "./commitment.ts";
 import type { SessionMessage, SessionPart } from "./parts.ts";
 import type { Session, Work } from "./state.ts";
 import type { WorkingSet } from "./store.ts";
@@ -58,6 +60,7 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
     rewinds: [],
   });
   const [question, answer] = [messageOf("user", session.length), messageOf("assistant", session.length + 1)];
+  commitTo(turn, question);
   const work: Work = {
     model,
     key: caller.key,
@@ -87,14 +90,21 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
 /** `answer` is the last message as the work is to find it. */
 export function reopen(turn: Turn, set: WorkingSet, answer: SessionMessage): Opened {
   const session = continued(turn, set);
+  const question = set.messages.at(-2) as SessionMessage;
+  commitTo(turn, question);
   const resumed = { ...answer, status: "running" as const, receipt: turn.id, receipts: [...answer.receipts, turn.id] };
   return {
     session,
     history: set.messages.slice(0, -2),
-    question: set.messages.at(-2) as SessionMessage,
+    question,
     answer: resumed,
     changed: [resumed],
   };
+}
+
+function commitTo(turn: Turn, { seq, parts }: SessionMessage): void {
+  turn.input = turn.cell.saltedDigest(committedText(parts));
+  if (turn.session) turn.session.message = seq;
 }
 
 /** The turn takes on the session's label, taint, aliases and chain. */
@@ -103,8 +113,8 @@ function continued(turn: Turn, { session: stored, previous }: WorkingSet): Sessi
   const { state } = session;
   if (state.label !== null) raiseLabel(turn, "session", state.label);
   if (state.tainted) taint(turn, "history");
-  state.chain = { receipt: turn.id, hash: previous };
-  turn.session = { id: session.id, previous };
+  state.chain = { receipt: turn.id, previous };
+  turn.session = { id: session.id, previous: previous?.hash ?? null, previousId: previous?.id };
   turn.aliases = state.aliases;
   turn.caller.session = session.id;
   return session;

@@ -31,6 +31,9 @@ export type Work = {
   setbacks: number;
 };
 
+/** A receipt's id and its leaf hash. */
+export type ChainLink = { id: string; hash: string };
+
 export type SessionState = {
   /** It only rises. Null before the first turn. */
   label: string | null;
@@ -40,8 +43,8 @@ export type SessionState = {
   summary?: { text: string; through: number; madeAt: number } | undefined;
   aliases: AliasEntry[];
   lastId: string | null;
-  /** The last turn that began, and the leaf hash of the last receipt before it. */
-  chain: { receipt: string | null; hash: string | null };
+  /** The last turn that began, and the last receipt before it. */
+  chain: { receipt: string | null; previous: ChainLink | null };
   work?: Work | undefined;
 };
 
@@ -71,5 +74,12 @@ export type Note = { id: string; text: string; label: string; sources: string[];
 export const noteLimits = { count: 50, chars: 1000 };
 
 export function newState(): SessionState {
-  return { label: null, tainted: false, sources: [], aliases: [], lastId: null, chain: { receipt: null, hash: null } };
+  return {
+    label: null,
+    tainted: false,
+    sources: [],
+    aliases: [],
+    lastId: null,
+    chain: { receipt: null, previous: null },
+  };
 }

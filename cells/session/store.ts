@@ -1,6 +1,6 @@
 import type { HumanDecision } from "../tools/decision.ts";
 import type { SessionMessage } from "./parts.ts";
-import type { Note, Session } from "./state.ts";
+import type { ChainLink, Note, Session } from "./state.ts";
 
 /** One step of a session, which is durable as a whole or not at all. */
 export type SessionCommit = {
@@ -18,8 +18,8 @@ export type WorkingSet = {
   /** From the end of the summary on. */
   messages: SessionMessage[];
   notes: Note[];
-  /** The leaf hash of the session's last receipt. */
-  previous: string | null;
+  /** The session's last receipt. */
+  previous: ChainLink | null;
 };
 
 export interface SessionPort {

@@ -44,8 +44,8 @@ export function matches(pattern: string, name: string): boolean {
 }
 
 /** An exact name, and otherwise the longest pattern, so that order in the policy means nothing. */
-export function grantFor(grants: readonly Grant[], name: string): Grant | undefined {
-  let best: Grant | undefined;
+export function grantFor<Named extends { name: string }>(grants: readonly Named[], name: string): Named | undefined {
+  let best: Named | undefined;
   for (const grant of grants) {
     if (grant.name === name) return grant;
     if (matches(grant.name, name) && grant.name.length > (best?.name.length ?? 0)) best = grant;

@@ -4,6 +4,7 @@ import type { Candidate, Refusal, RouteFacts, Standing } from "../policy/facts.t
 import { higher } from "../policy/labels.ts";
 import type { Policy } from "../policy/policy.ts";
 import { refusalOf, route } from "../policy/route.ts";
+import { partsOf } from "../proof/policy-parts.ts";
 import type { Attempt, LabelSource, Taint } from "../proof/receipt.ts";
 import type { Contents } from "./contents.ts";
 import { mayForward, refusalWithAddress } from "./elsewhere.ts";
@@ -42,6 +43,11 @@ function adoptPolicy(turn: Turn): Policy {
   const policy = turn.cell.policy();
   // The label so far means nothing on another scale.
   if (policy !== turn.policy && policy.labels.join() !== turn.policy.labels.join()) throw policyChanged();
+  if (policy !== turn.policy && turn.decisions.length > 0)
+    turn.earlierPolicies = [
+      ...(turn.earlierPolicies ?? []),
+      { root: partsOf(turn.policy).root, until: turn.decisions.length },
+    ];
   turn.policy = policy;
   return policy;
 }

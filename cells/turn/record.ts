@@ -1,4 +1,5 @@
 import { rulesVersion } from "../policy/route.ts";
+import { partsOf } from "../proof/policy-parts.ts";
 import type { Outcome, Receipt } from "../proof/receipt.ts";
 import { receiptType, statementType } from "../proof/type-names.ts";
 import { Fault, type Notice, type NoticeCode, noticeKinds, noticeOf } from "./notice.ts";
@@ -104,6 +105,8 @@ function entryOf(
       cell: cell.id,
       rules: rulesVersion,
       policyDigest: policy.digest,
+      policyRoot: partsOf(policy).root,
+      earlierPolicies: turn.earlierPolicies,
       organization,
       workspace: principal.workspace,
       principal: principal.id,

@@ -1,7 +1,7 @@
 import type { AliasEntry } from "../guard/aliases.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Bound, Decision, LabelSource, Taint } from "../proof/receipt.ts";
+import type { Bound, Decision, LabelSource, Receipt, Taint } from "../proof/receipt.ts";
 import type { Usage } from "./model.ts";
 import type { Cell, SaltedDigest } from "./ports.ts";
 import type { Headroom } from "./quota.ts";
@@ -35,6 +35,7 @@ export type Turn = {
   readonly startedAtMs: number;
   /** The policy of the latest decision. */
   policy: Policy;
+  earlierPolicies: Receipt["predicate"]["earlierPolicies"];
   /** It only rises; `labelSources` says each time why. */
   label: string;
   readonly labelSources: LabelSource[];
@@ -44,7 +45,7 @@ export type Turn = {
   readonly bound: Bound[];
   /** Spans that the content guard kept from the model. */
   withheld: number;
-  session: { id: string; previous: string | null } | undefined;
+  session: Receipt["predicate"]["session"];
   /** The session's, which keeps them from turn to turn. */
   aliases: AliasEntry[] | undefined;
   input: SaltedDigest | undefined;
@@ -65,6 +66,7 @@ export function beginTurn(cell: Cell, caller: Caller): Turn {
     caller,
     startedAtMs: cell.nowMs(),
     policy,
+    earlierPolicies: undefined,
     label: policy.lowestLabel,
     labelSources: [],
     decisions: [],

@@ -145,7 +145,10 @@ function addProof(program: Command): void {
     .command("verify")
     .description("Check a bundle offline, and say what it proves")
     .argument("<bundle>", "a file, or - for standard input")
-    .requiredOption("--trust <file>", "what GET /v1/trust returned")
+    .requiredOption("--trust <file>", "what GET /v1/trust returned, or the root's trust.json")
+    .option("--input <file>", "check that this was the request's body")
+    .option("--output <file>", "check that this was the answer")
+    .option("--witnesses <count>", "require so many other cells' cosignatures")
     .option(...json)
     .action(async (bundle, options) => (await import("./verify.ts")).verify(bundle, options));
 }

@@ -10,6 +10,7 @@ import { dataFolderOf } from "../config/data-folder.ts";
 import { version } from "../config/version.ts";
 import { lending } from "../fabric/lending.ts";
 import { startGateway } from "../gateway/gateway.ts";
+import { policyEvidence } from "../proof/policy-evidence.ts";
 import { type Lock, servingLock, tryLock } from "../store/locks.ts";
 
 import { withCell } from "./cell.ts";
@@ -105,7 +106,9 @@ async function followPolicy({ get }: Composition): Promise<void> {
     store.recordAction({ action: "policy.load", name: "policy", sha256 });
   await record(policy.current.digest);
   void policy.watch({
-    async adopting({ digest }): Promise<void> {
+    async adopting(next): Promise<void> {
+      const { digest } = next;
+      await store.keepEvidence(policyEvidence(next));
       await record(digest);
       logger.info({ policyDigest: digest }, "policy reloaded");
     },

@@ -1,31 +1,41 @@
 import { existsSync } from "node:fs";
-import { ProofError } from "../../cells/proof/proof-error.ts";
-import { storyOf } from "../../cells/proof/story.ts";
-import { verifyBundle } from "../../cells/proof/verify.ts";
+import { readFile, stat } from "node:fs/promises";
+import { type Verdict, verify as verifyBundle } from "../../cells/proof/library.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
+import { countOf } from "./numbers.ts";
 import { print, printJson } from "./output.ts";
 
-const maxMb = 4;
+const maxMb = 128;
 
-export async function verify(file: string, options: { trust: string; json?: true }): Promise<void> {
+type Options = { trust: string; input?: string; output?: string; witnesses?: string; json?: true };
+
+export async function verify(file: string, options: Options): Promise<void> {
   const trust = await readJson(options.trust);
   if (file !== "-" && !existsSync(file)) throw new UsageError(`There is no file ${file}.`);
-  try {
-    // A bundle that cannot even be read has failed to verify, which is not wrong usage.
-    const bundle = await readJson(file).catch((error: Error) => Promise.reject(new ProofError(error.message)));
-    const verified = verifyBundle(bundle, trust);
-    const story = storyOf(verified);
-    if (options.json) printJson({ verified: true, ...verified, story });
-    else print(["Verified.", ...story].join("\n"));
-  } catch (error) {
-    if (!(error instanceof ProofError)) throw error;
-    if (options.json) printJson({ verified: false, reason: error.message });
-    throw new Error(`Verification failed. ${error.message}`);
-  }
+  const demands = {
+    input: await bytesOf(options.input),
+    output: await bytesOf(options.output),
+    witnesses: countOf("--witnesses", options.witnesses),
+  };
+  // A bundle that cannot even be read has failed to verify, which is not wrong usage.
+  const verdict = await readJson(file).then(
+    (bundle) => verifyBundle(bundle, trust, demands),
+    ({ message }: Error): Verdict => ({ verified: false, reason: message }),
+  );
+  if (options.json) printJson(verdict);
+  if (!verdict.verified) throw new Error(`Verification failed. ${verdict.reason}`);
+  if (!options.json) print(["Verified.", ...verdict.story].join("\n"));
 }
 
-async function readJson(file: string): Promise<unknown> {
+async function bytesOf(file: string | undefined): Promise<Uint8Array | undefined> {
+  if (file === undefined) return undefined;
+  if (!existsSync(file)) throw new UsageError(`There is no file ${file}.`);
+  if ((await stat(file)).size > maxMb * 2 ** 20) throw new UsageError(`${file} is larger than ${maxMb} MB.`);
+  return readFile(file);
+}
+
+export async function readJson(file: string): Promise<unknown> {
   const text = await readTextFile(file, maxMb);
   try {
     return JSON.parse(text);

@@ -1,17 +1,12 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
-import {
-  type DecreeKind,
-  decreeKinds,
-  headSchema,
-  openDecree,
-  revocationsSchema,
-  type SignedDecree,
-} from "../../cells/fabric/decree.ts";
+import { openDecree, revocationsSchema, type SignedDecree } from "../../cells/fabric/decree.ts";
+import { type DecreeKind, decreeKinds, headSchema } from "../../cells/fabric/head.ts";
 import type { Member } from "../../cells/fabric/member.ts";
 import { isSignedAs, payloadOf, type Signed } from "../../cells/fabric/signed.ts";
 import { compilePolicy, type Policy } from "../../cells/policy/policy.ts";
 import { policySchema } from "../../cells/policy/schema.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
+import { policyEvidence } from "../proof/policy-evidence.ts";
 import type { Store } from "../store/store.ts";
 import type { Authority } from "./authority.ts";
 import type { Ignored } from "./fabric.ts";
@@ -26,7 +21,7 @@ export type CharterParts = {
   authority: Authority;
   registry: Registry;
   records: Records;
-  store: Pick<Store, "recordAction" | "revokeKeysOf">;
+  store: Pick<Store, "recordAction" | "revokeKeysOf" | "keepEvidence">;
   ignore(reason: Ignored): void;
   adopted(decree: SignedDecree): void;
   /** The root signed it, and this version of Cloister cannot read it. */
@@ -45,7 +40,7 @@ export class Charter {
     this.#parts = parts;
     for (const kind of decreeKinds) {
       const kept = openDecree(parts.records.kept.get(kind)?.value ?? "", parts.authority.root);
-      if (typeof kept !== "string") this.#prepare(kept)?.();
+      if (typeof kept !== "string") this.#prepare(kept)?.enact();
     }
   }
 
@@ -122,8 +117,9 @@ export class Charter {
   async #adopt(decree: SignedDecree): Promise<void> {
     const { store, records, authority, adopted } = this.#parts;
     const { kind, version, digest, text, body } = decree;
-    const enact = this.#prepare(decree);
-    if (!enact) return;
+    const prepared = this.#prepare(decree);
+    if (!prepared) return;
+    if (prepared.policy) await store.keepEvidence(policyEvidence(prepared.policy, decree));
     if (kind === "revocations")
       await store.revokeKeysOf(
         revocationsSchema.parse(body).serials.filter((serial) => !authority.revoked.has(serial)),
@@ -131,21 +127,23 @@ export class Charter {
     await store.recordAction({ action: `${kind}.load`, name: `${kind}/${version}`, sha256: digest });
     await records.keep(kind, version, text);
     if (version <= this.#version(kind)) return;
-    enact();
+    prepared.enact();
     adopted(decree);
   }
 
   /** Returns what puts it in force. A cell that cannot read a decree stays behind, and so refuses. */
-  #prepare(decree: SignedDecree): (() => void) | undefined {
-    const { kind, version, digest, body } = decree;
+  #prepare(decree: SignedDecree): { policy: Policy | undefined; enact(): void } | undefined {
+    const { kind, version, body } = decree;
     this.#newest[kind] = Math.max(this.#newest[kind], version);
     const { data } = (kind === "policy" ? policySchema : revocationsSchema).safeParse(body);
     if (!data) return void this.#parts.unreadable(decree);
-    return (): void => {
+    const policy = "serials" in data ? undefined : compilePolicy(data, body);
+    const enact = (): void => {
       if ("serials" in data) this.#parts.authority.revoked = new Set(data.serials);
-      else this.policy = { ...compilePolicy(data), digest };
+      this.policy = policy ?? this.policy;
       this.held[kind] = decree;
     };
+    return { policy, enact };
   }
 
   #version(kind: DecreeKind): number {

@@ -1,5 +1,5 @@
 import type { Clock } from "../../cells/actor/clock.ts";
-import { decreeKinds } from "../../cells/fabric/decree.ts";
+import { decreeKinds } from "../../cells/fabric/head.ts";
 import type { Charter } from "./charter.ts";
 import type { KeyRecords } from "./key-records.ts";
 import type { Records } from "./records.ts";

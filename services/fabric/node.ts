@@ -41,7 +41,7 @@ export type NodeParts = {
   bus: Bus;
   registry: Registry;
   records: Records;
-  store: Pick<Store, "recordAction" | "revokeKeysOf" | "listKeys" | "mergeKeys">;
+  store: Pick<Store, "recordAction" | "revokeKeysOf" | "keepEvidence" | "listKeys" | "mergeKeys">;
   clock: Clock;
   wallMs(): number;
   maxStaleMs: number;

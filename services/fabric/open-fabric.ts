@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { envelopeOf } from "../../cells/fabric/signed.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { durationMs, type FabricConfig } from "../config/fabric-schema.ts";
 import { systemClock } from "../config/system-clock.ts";
@@ -23,6 +24,13 @@ export async function openFabric(
 ): Promise<{ node: FabricNode; close(): Promise<void> }> {
   const { store, presence, logger, instruments } = parts;
   const identity = await loadIdentity(config);
+  const { serial, issuedAtMs } = identity.certificate;
+  await store.keepEvidence({
+    kind: "certificate",
+    name: serial,
+    version: issuedAtMs,
+    value: envelopeOf("certificate", identity.signed),
+  });
   const options = await natsOptionsOf(settings, `cloister ${config.cell.id}`);
   const fabric = fingerprintOf(identity.root);
   const bus = new NatsBus();

@@ -3,13 +3,8 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type Certificate, certificateSchema, type Enrolment } from "../../cells/fabric/certificate.ts";
-import {
-  type DecreeKind,
-  openDecree,
-  revocationsSchema,
-  type SignedDecree,
-  signDecree,
-} from "../../cells/fabric/decree.ts";
+import { openDecree, revocationsSchema, type SignedDecree, signDecree } from "../../cells/fabric/decree.ts";
+import type { DecreeKind } from "../../cells/fabric/head.ts";
 import { payloadOf, type Sign, signAs } from "../../cells/fabric/signed.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { readTextFile } from "../config/text-file.ts";
@@ -27,7 +22,14 @@ export async function createRoot(folder: string): Promise<string> {
   const { privateKey } = generateKeyPairSync("ed25519");
   if (!(await createWhole(join(folder, keyFile), privateKey.export({ type: "pkcs8", format: "pem" }))))
     throw new Error(`${folder} already holds a root key, which was left as it is.`);
-  return rawKeyOf(privateKey);
+  const root = rawKeyOf(privateKey);
+  await writeTrust(folder, root, []);
+  return root;
+}
+
+/** All that an auditor needs, to verify any cell's receipts. */
+function writeTrust(folder: string, root: string, revoked: string[]): Promise<void> {
+  return replaceWhole(join(folder, "trust.json"), `${JSON.stringify({ root, revoked })}\n`);
 }
 
 /** One command at a time, so that no version is signed twice. */
@@ -127,7 +129,8 @@ export class Root {
     return next;
   }
 
-  #keep({ kind, text }: SignedDecree): Promise<void> {
-    return replaceWhole(join(this.#folder, `${kind}.signed.json`), text);
+  async #keep({ kind, text }: SignedDecree): Promise<void> {
+    await replaceWhole(join(this.#folder, `${kind}.signed.json`), text);
+    if (kind === "revocations") await writeTrust(this.#folder, this.publicKey, await this.revokedSerials());
   }
 }

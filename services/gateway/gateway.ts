@@ -15,6 +15,7 @@ import { invalid } from "./json-body.ts";
 import { errorBody, noticeHeaders } from "./notices.ts";
 import { openApiDocument } from "./openapi.ts";
 import { registerQueries } from "./queries.ts";
+import { registerReceipts } from "./receipts.ts";
 import { turnRoute } from "./turn-route.ts";
 import { registerDocuments } from "./workspace/documents.ts";
 import { assistantRoutes } from "./workspace/routes.ts";
@@ -81,6 +82,7 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   context.fabric?.peers.serve("forward", forwardedTurns(context, maxBodyBytes));
   app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
+  registerReceipts(app, context);
   registerDocuments(app, context);
   for (const { register } of assistantRoutes) register(app, context);
 

@@ -15,6 +15,7 @@ import { responseEventSchema, responseSchema } from "./openai-responses/answer-s
 import { responsesRequestSchema } from "./openai-responses/schema.ts";
 import type { Operation } from "./operation.ts";
 import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
+import { bundleQuerySchema } from "./receipts.ts";
 import { documentOperations } from "./workspace/documents.ts";
 import { assistantRoutes } from "./workspace/routes.ts";
 
@@ -92,6 +93,7 @@ const operations: Operation[] = [
     path: "/v1/receipts/{id}",
     id: "getReceipt",
     summary: "A verification bundle for one of the caller's turns",
+    query: bundleQuerySchema,
     response: bundleSchema,
   },
   {

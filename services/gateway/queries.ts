@@ -2,7 +2,6 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { explain } from "../../cells/policy/explain.ts";
 import type { Member } from "../../cells/policy/policy.ts";
-import type { VerificationBundle } from "../../cells/proof/bundle.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { modelsOfferedTo } from "../../cells/turn/offer.ts";
 import { standingOf } from "../../cells/turn/site.ts";
@@ -57,7 +56,7 @@ export const usageSchema = totals.extend({
 });
 
 /** The calls that read, and are no turn. */
-export function registerQueries(app: FastifyInstance, { cell, keys, store, trust, fabric }: GatewayContext): void {
+export function registerQueries(app: FastifyInstance, { cell, keys, store, fabric }: GatewayContext): void {
   const created = Math.floor(cell.nowMs() / 1000);
   const createdAt = new Date(created * 1000).toISOString();
 
@@ -117,29 +116,4 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, trust
     const cells = [cell.id, ...others.flatMap((member, at) => (reports[at] ? member.cell : []))];
     return { ...sumUsage([own, ...reports.filter((report) => report !== undefined)], query.by), cells };
   });
-
-  async function ownReceipt(key: string | undefined, id: unknown): Promise<VerificationBundle> {
-    // No membership is asked for: someone who was turned away may still prove it.
-    const { principal } = await authenticate(keys, key);
-    const found = await store.findLeaf(String(id));
-    if (found?.principal === principal.id) return found.bundle;
-    const recovery = "Use a key of the user who asked. A receipt exists once its turn has ended.";
-    throw new Fault(notice("not_found", "This user has no receipt of that id.", { recovery }));
-  }
-
-  const receiptFrom = sharedRead(fabric?.peers, "receipt", ownReceipt);
-  app.get<{ Params: { id: string } }>("/v1/receipts/:id", async ({ headers, params: { id } }) => {
-    const [key, keeper] = [keyOf(headers), id.slice(0, Math.max(0, id.lastIndexOf(".")))];
-    const member = otherCells(fabric?.peers).get(keeper);
-    if (keeper === cell.id || !(member ?? fabric?.roster.unrevoked().some((each) => each.cell === keeper)))
-      return ownReceipt(key, id);
-    await authenticate(keys, key);
-    const away = new Fault(notice("overloaded", `${keeper}, which keeps this receipt, cannot be reached.`));
-    if (!member) throw away;
-    return receiptFrom(member, key, id).catch((error: unknown) =>
-      Promise.reject(error instanceof Fault ? error : away),
-    );
-  });
-
-  app.get("/v1/trust", async () => trust());
 }

@@ -2,12 +2,12 @@ import { rewound } from "../../cells/session/ending.ts";
 import { openQuestion, type Question, reopen } from "../../cells/session/opening.ts";
 import { type SessionMessage, textOf } from "../../cells/session/parts.ts";
 import { Fenced } from "../../cells/session/run.ts";
+import { storable } from "../../cells/session/storable.ts";
 import type { WorkingSet } from "../../cells/session/store.ts";
 import { followPolicy } from "../../cells/turn/guards.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import type { Slot } from "../gateway/running.ts";
-import { storable } from "../store/storable.ts";
 import { own } from "./access.ts";
 import type { Runner } from "./runner.ts";
 

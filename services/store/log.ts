@@ -1,9 +1,8 @@
 import { createPublicKey, hash, type KeyObject, sign } from "node:crypto";
-import type { VerificationBundle } from "../../cells/proof/bundle.ts";
 import { formatNoteKey, type NoteSigner, noteKey, originOf, signCheckpoint } from "../../cells/proof/checkpoint.ts";
 import type { Action } from "../../cells/proof/receipt.ts";
-import { append, type Frontier, inclusionPath, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
-import { actionType, bundleType, statementType } from "../../cells/proof/type-names.ts";
+import { append, type Frontier, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
+import { actionType, statementType } from "../../cells/proof/type-names.ts";
 import { inChunks } from "./chunks.ts";
 import { newId } from "./ids.ts";
 import type { Database, Tables } from "./tables.ts";
@@ -17,8 +16,6 @@ export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
 
 /** `name` is what was changed, and `by` the id of the operator's key. The digest is by default that of the name. */
 export type LoggedAction = Pick<Action["predicate"], "action" | "by"> & { name: string; sha256?: string };
-
-export type Found = { bundle: VerificationBundle; principal: string | null };
 
 /** The cell's signed, append-only log. */
 export class Log {
@@ -88,26 +85,17 @@ export class Log {
     };
   }
 
-  /** Proves a leaf against the latest checkpoint. Nodes never change, so the reads need no transaction. */
-  async find(db: Database, id: string): Promise<Found | undefined> {
-    const leaf = await db
-      .selectFrom("leaves")
-      .select(["position", "statement", "principal"])
-      .where("id", "=", id)
-      .executeTakeFirst();
-    if (!leaf) return undefined;
-    const { size, checkpoint } = await db
-      .selectFrom("log_head")
-      .select(["size", "checkpoint"])
-      .executeTakeFirstOrThrow();
+  /** Nodes never change, so the reads need no transaction. */
+  async hashesOf(db: Database, path: NodeId[][]): Promise<string[]> {
     const proof: string[] = [];
-    for (const nodes of inclusionPath(leaf.position, size)) {
+    for (const nodes of path) {
       const roots = await Promise.all(nodes.map((node) => hashOf(db, node)));
       proof.push(Buffer.from(rootOf(sha256, roots)).toString("base64"));
     }
-    const { statement, position: index, principal } = leaf;
-    return { bundle: { type: bundleType, statement, index, proof, checkpoint }, principal };
+    return proof;
   }
+
+  readonly sign = (message: Uint8Array): Uint8Array => this.#signer.sign(message);
 
   async #append(db: Database, head: { size: number; frontier: Buffer }, leaves: Leaf[]): Promise<void> {
     const frontier: Frontier = { size: head.size, roots: [] };

@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
+import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { pinTools } from "./tool-pins.ts";
@@ -13,6 +14,7 @@ export const migrations = {
   "004-documents": keepDocuments,
   "005-tool-pins": pinTools,
   "006-sessions": keepSessions,
+  "007-evidence": keepEvidenceTable,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PostgresPool, PostgresPoolClient } from "kysely";
 import pg from "pg";
+import { storable } from "../../cells/session/storable.ts";
 import { outage } from "./outage.ts";
-import { storable } from "./storable.ts";
 
 /** Each is longer than the one before, so that the failure that is reported is the one nearest to the cause. */
 export type Patience = {

@@ -4,6 +4,7 @@ import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKey
 import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
 import { listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
+import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import { sessionStore } from "./sessions/session-store.ts";
 import type { Store } from "./store.ts";
@@ -44,6 +45,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...documentStore(db, dialect),
     ...toolPinStore(db, log),
     ...sessionStore(db),
+    ...proofStore(db, log),
     withoutLease: (owners) => withoutLease(db, owners),
     async changeTurns(owner, changes): Promise<string[]> {
       if (dialect === "postgres") return changeTurnsOnce(owner, changes);
@@ -75,7 +77,6 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
       change(async (transaction, leaves) => leaves.push(...(await closeCrashedTurns(transaction, owner)))),
     recordAction: (action) => log.commit(db, async () => [log.actionLeaf(action)]),
     listLeaves: (query) => listLeaves(db, query),
-    findLeaf: (id) => log.find(db, id),
     verifierKey: async () => log.verifierKey,
     principalOf: (workspace, user) => principalOf(db, workspace, user),
     addKey: (key, by) =>

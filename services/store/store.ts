@@ -9,9 +9,10 @@ import type { DocumentStore } from "./documents/document-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery } from "./leaves.ts";
-import type { Found, LoggedAction } from "./log.ts";
+import type { LoggedAction } from "./log.ts";
 import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
+import type { ProofStore } from "./proof/proof-store.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
 import type { SessionStore } from "./sessions/session-store.ts";
@@ -20,7 +21,7 @@ import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
-export interface Store extends DocumentStore, ToolPinStore, SessionStore {
+export interface Store extends DocumentStore, ToolPinStore, SessionStore, ProofStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
    * once. Returns the ids of the turns that already had another.
@@ -38,7 +39,6 @@ export interface Store extends DocumentStore, ToolPinStore, SessionStore {
   closeCrashedTurns(owner: string): Promise<number>;
   recordAction(action: LoggedAction): Promise<void>;
   listLeaves(query: LeafQuery): Promise<LeafListing[]>;
-  findLeaf(id: string): Promise<Found | undefined>;
   verifierKey(): Promise<string>;
   principalOf(workspace: string, user: string): Promise<Principal>;
   addKey(key: KeyRecord, by?: string): Promise<void>;

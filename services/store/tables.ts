@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { DocumentTables } from "./documents/schema.ts";
+import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
 
@@ -8,6 +9,7 @@ export type Database = Kysely<Tables>;
 export type Dialect = "sqlite" | "postgres";
 
 export type Tables = DocumentTables &
+  EvidenceTables &
   SessionTables &
   ToolPinTables & {
     /** One row. Every change to the log starts by updating it, which orders writers across processes. */

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
+import { storable } from "../../cells/session/storable.ts";
 import type { JournalEntry } from "../../cells/turn/ports.ts";
 import { inChunks } from "./chunks.ts";
-import { storable } from "./storable.ts";
 import type { Database, Tables } from "./tables.ts";
 import {
   type Dimension,

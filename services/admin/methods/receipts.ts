@@ -49,7 +49,7 @@ export async function getReceipt({ id }: Request<"getReceipt">, { store }: Call)
   const found = /^[\w.-]{1,128}$/.test(id) && (await store.findLeaf(id));
   if (!found)
     throw refusal("not_found", "There is no receipt of that id.", "A receipt exists once its turn has ended.");
-  return { ...found.bundle, index: BigInt(found.bundle.index) };
+  return { bundle: JSON.stringify(found.bundle) };
 }
 
 /** A cell's id may hold dots, and what follows it holds none. */

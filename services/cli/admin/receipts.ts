@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Receipt } from "../../../proto/cloister/admin/v1/admin_pb.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { countOf } from "../numbers.ts";
-import { print, say } from "../output.ts";
+import { print, printJson, say } from "../output.ts";
 import { type Target, withAdmin } from "./connect.ts";
 import { printMessage, printTable, timeOf } from "./print.ts";
 
@@ -46,7 +46,7 @@ export async function receipts(options: Options): Promise<void> {
 }
 
 export async function receipt(id: string, options: Target): Promise<void> {
-  printMessage(await withAdmin(options, (admin) => admin.call("getReceipt", { id })));
+  printJson(JSON.parse((await withAdmin(options, (admin) => admin.call("getReceipt", { id }))).bundle));
 }
 
 async function printLine(receipt: Receipt, json: boolean | undefined): Promise<void> {

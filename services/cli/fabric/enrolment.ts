@@ -17,7 +17,9 @@ export async function init({ root: folder, json }: Options): Promise<void> {
   const root = await createRoot(folder);
   if (json) return printJson({ root, fingerprint: fingerprintOf(root) });
   print(`Made the root ${fingerprintOf(root)} in ${folder}.`);
-  say("Whoever holds this folder governs the fabric. Keep it offline, with a backup.");
+  say(
+    "Whoever holds this folder governs the fabric. Keep it offline, with a backup. Its trust.json is public, and for auditors.",
+  );
 }
 
 export async function enroll(options: Options & { request?: string; days: string; yes?: true }): Promise<void> {

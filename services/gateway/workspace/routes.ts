@@ -1,5 +1,6 @@
+import { sessionBundleRoute } from "../receipts.ts";
 import { peopleRoutes } from "./people.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { turnRoutes } from "./turns.ts";
 
-export const assistantRoutes = [...sessionRoutes, ...turnRoutes, ...peopleRoutes];
+export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes];

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { SessionMessage } from "../../../cells/session/parts.ts";
-import { storable } from "../storable.ts";
+import { storable } from "../../../cells/session/storable.ts";
 import type { Database } from "../tables.ts";
 
 /** Messages from `from` up to `to`, or the one with this id. */

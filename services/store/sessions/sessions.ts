@@ -1,8 +1,8 @@
 import type { SessionMessage } from "../../../cells/session/parts.ts";
 import type { Session } from "../../../cells/session/state.ts";
+import { storable } from "../../../cells/session/storable.ts";
 import type { SessionCommit, WorkingSet } from "../../../cells/session/store.ts";
 import { inChunks } from "../chunks.ts";
-import { storable } from "../storable.ts";
 import type { Database } from "../tables.ts";
 import { closePending, rowOf } from "./decisions.ts";
 import { readMessages, writeMessage } from "./messages.ts";
@@ -68,13 +68,14 @@ export async function readWorkingSet(db: Database, id: string): Promise<WorkingS
   if (!session) return undefined;
   const { summary, chain } = session.state;
   const leaf =
-    chain.receipt && (await db.selectFrom("leaves").select("hash").where("id", "=", chain.receipt).executeTakeFirst());
+    chain.receipt &&
+    (await db.selectFrom("leaves").select(["id", "hash"]).where("id", "=", chain.receipt).executeTakeFirst());
   const messages = await readMessages(db, { session: id, from: summary?.through ?? 0, to: session.length });
   return {
     session,
     messages,
     notes: await listNotes(db, session.principal),
-    previous: leaf ? leaf.hash.toString("hex") : chain.hash,
+    previous: leaf ? { id: leaf.id, hash: leaf.hash.toString("hex") } : chain.previous,
   };
 }
 

@@ -62,6 +62,7 @@ export class Disk {
           return true;
         }),
       recordAction: () => write(() => {}),
+      keepEvidence: () => write(() => {}),
       revokeKeysOf: () => write(() => {}),
       mergeKeys: () => write(() => {}),
       listKeys: async () => [],

@@ -1,6 +1,7 @@
 import { brotliCompressSync } from "node:zlib";
 import type { Clock } from "../../../cells/actor/clock.ts";
-import { type DecreeKind, signDecree } from "../../../cells/fabric/decree.ts";
+import { signDecree } from "../../../cells/fabric/decree.ts";
+import type { DecreeKind } from "../../../cells/fabric/head.ts";
 import { policySchema } from "../../../cells/policy/schema.ts";
 import type { Model } from "../../../cells/turn/model.ts";
 import { Random } from "../../../tools/train/random.ts";

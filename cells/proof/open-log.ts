@@ -1,0 +1,76 @@
+import { equalBytes } from "@noble/curves/utils.js";
+import { base64urlnopad } from "@scure/base";
+import { type Certificate, certificateSchema, rawKeySchema } from "../fabric/certificate.ts";
+import type { Envelope, Verify } from "../fabric/signed.ts";
+import { type Evidence, trustSchema } from "./bundle.ts";
+import { type Checkpoint, originOf } from "./checkpoint.ts";
+import { checkCosignature, witnessKeyId, witnessName } from "./cosignature.ts";
+import { openEnvelope, verifierFor } from "./envelopes.ts";
+import { type Note, readNote, signerOf } from "./note.ts";
+import { ProofError, read } from "./proof-error.ts";
+import { keysOf, type LogKey } from "./succession.ts";
+
+/** A checkpoint whose signer has been traced to what the verifier trusts. */
+export type OpenLog = Checkpoint & { cell: string } & {
+  /** The fabric's root, if it is trusted. */
+  rootKey: Verify | undefined;
+  /** The trust file names one of the log's keys itself, so the cell's own word for its policy and place will do. */
+  trustedAsItIs: boolean;
+  keys: LogKey[];
+  certificates: Certificate[];
+  witnesses: { cell: string; atMs: number }[];
+};
+
+export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
+  const trust = read(trustSchema, untrustedTrust, "trust file");
+  const rootKey =
+    trust.root === undefined
+      ? undefined
+      : verifierFor(base64urlnopad.decode(read(rawKeySchema, trust.root, "trust file's root")));
+  const certified = (envelopes: Envelope[], what: string): Certificate[] =>
+    rootKey ? envelopes.map((envelope) => openEnvelope("certificate", envelope, rootKey, certificateSchema, what)) : [];
+  const inForce = ({ serial }: Certificate): boolean => !trust.revoked.includes(serial);
+
+  const note = readNote(evidence.checkpoint);
+  const { origin, size, root } = note;
+  const certificates = certified(evidence.certificates, "The cell's certificate");
+  if (certificates.some(({ cell }) => originOf(cell) !== origin))
+    throw new ProofError("A certificate is of another cell than the checkpoint.");
+  if (certificates.length > 0 && !certificates.some(inForce))
+    throw new ProofError("The cell's certificate is revoked.");
+  const keys = keysOf(
+    origin,
+    new Set([...trust.logKeys, ...certificates.filter(inForce).map(({ logKey }) => logKey)]),
+    evidence.successors,
+  );
+  if (size > signerOf(note, keys).until)
+    throw new ProofError("The checkpoint is signed by a key that had been retired.");
+
+  const others = certified(evidence.witnesses, "A witness's certificate").filter(
+    (witness) => inForce(witness) && originOf(witness.cell) !== origin,
+  );
+  const trustedAsItIs = keys.some(({ text }) => trust.logKeys.includes(text));
+  return {
+    origin,
+    size,
+    root,
+    cell: origin.slice(originOf("").length),
+    rootKey,
+    trustedAsItIs,
+    keys,
+    certificates,
+    witnesses: cosignersOf(note, others),
+  };
+}
+
+/** A line by an unknown key is passed over, as signed notes require. */
+function cosignersOf({ body, lines }: Note, certificates: Certificate[]): OpenLog["witnesses"] {
+  const cosigned = new Map<string, number>();
+  for (const { cell, signingKey } of certificates) {
+    const witness = { cell, publicKey: base64urlnopad.decode(signingKey) };
+    const line = lines.find(({ name, id }) => name === witnessName(cell) && equalBytes(id, witnessKeyId(witness)));
+    if (!line) throw new ProofError(`The checkpoint lacks the cosignature of its witness ${cell}.`);
+    cosigned.set(cell, checkCosignature(body, line, witness));
+  }
+  return Array.from(cosigned, ([cell, atMs]) => ({ cell, atMs }));
+}

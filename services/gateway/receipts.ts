@@ -1,0 +1,111 @@
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { bundleSchema, maxChainLength, type VerificationBundle } from "../../cells/proof/bundle.ts";
+import { Fault, notice } from "../../cells/turn/notice.ts";
+import type { Principal } from "../../cells/turn/turn.ts";
+import { welcome } from "../../cells/workspace/welcome.ts";
+import { own, visible } from "../sessions/access.ts";
+import { authenticate, type GatewayContext, keyOf } from "./context.ts";
+import { validate } from "./json-body.ts";
+import { otherCells, sharedRead } from "./shared-read.ts";
+import { route } from "./workspace/route.ts";
+
+export const bundleQuerySchema = z.strictObject({
+  disclose: z.stringbool().default(false).describe("Adds the salts, and a session's question and answer."),
+});
+
+/** The ids of the messages that the asker may read now. */
+async function readableIn(
+  { store, sessions }: GatewayContext,
+  who: Principal,
+  session: string,
+  from: number,
+  to?: number,
+): Promise<string[]> {
+  const messages = await store.readMessages({ session, from, to });
+  if (messages.length === 0) return [];
+  return (await visible(sessions.parts, who, session, messages)).flatMap(({ id, parts }) =>
+    parts[0]?.type === "withheld" ? [] : id,
+  );
+}
+
+export function registerReceipts(app: FastifyInstance, context: GatewayContext): void {
+  const { cell, keys, store, trust, fabric } = context;
+
+  async function ownReceipt(key: string | undefined, id: unknown, disclose = false): Promise<VerificationBundle> {
+    // No membership is asked for: someone who was turned away may still prove it.
+    const { principal } = await authenticate(keys, key);
+    const found = await store.findLeaf(String(id));
+    if (found?.principal !== principal.id) {
+      const recovery = "Use a key of the user who asked. A receipt exists once its turn has ended.";
+      throw new Fault(notice("not_found", "This user has no receipt of that id.", { recovery }));
+    }
+    if (!disclose) return found.bundle;
+    const { session } = JSON.parse(found.bundle.statement).predicate;
+    if (session) welcome(cell, principal, "keep");
+    const readable =
+      session?.message === undefined
+        ? []
+        : await readableIn(context, principal, session.id, session.message, session.message + 2);
+    return ((await store.findLeaf(String(id), { disclose: { readable } })) ?? found).bundle;
+  }
+
+  const receiptFrom = sharedRead(fabric?.peers, "receipt", ownReceipt);
+  app.get<{ Params: { id: string } }>("/v1/receipts/:id", async ({ headers, query, params: { id } }, reply) => {
+    const [key, keeper] = [keyOf(headers), id.slice(0, Math.max(0, id.lastIndexOf(".")))];
+    const { disclose } = validate(bundleQuerySchema, query);
+    const member = otherCells(fabric?.peers).get(keeper);
+    reply.header("cache-control", "no-store");
+    if (keeper === cell.id || !(member ?? fabric?.roster.unrevoked().some((each) => each.cell === keeper)))
+      return ownReceipt(key, id, disclose);
+    await authenticate(keys, key);
+    const away = new Fault(notice("overloaded", `${keeper}, which keeps this receipt, cannot be reached.`));
+    if (!member) throw away;
+    // This cell may be outside the pin.
+    if (disclose) {
+      const recovery = `Send it to ${keeper}, at ${member.url}.`;
+      throw new Fault({
+        ...notice("wrong_cell", "Only the cell that keeps a receipt discloses its content.", { recovery }),
+        address: member.url,
+      });
+    }
+    return receiptFrom(member, key, id).catch((error: unknown) =>
+      Promise.reject(error instanceof Fault ? error : away),
+    );
+  });
+
+  app.get("/v1/trust", async () => trust());
+}
+
+export const sessionBundleRoute = route(
+  {
+    method: "get",
+    path: "/v1/sessions/{id}/bundle",
+    id: "getSessionBundle",
+    summary: "One verification bundle for all of a session's receipts",
+    query: bundleQuerySchema,
+    response: bundleSchema,
+  },
+  "keep",
+  async (request) => {
+    const {
+      who,
+      params: { id },
+      query,
+      store,
+    } = request;
+    const { previous } = { ...(await store.readWorkingSet(own(await store.findSession(id), who).id)) };
+    const disclose = query.disclose ? { readable: await readableIn(request, who, id, 0) } : undefined;
+    const found = previous && (await store.findLeaf(previous.id, { chain: maxChainLength, disclose }));
+    if (!found)
+      throw new Fault(
+        notice("not_found", "The session has no receipt yet.", { recovery: "Ask again when a turn has ended." }),
+      );
+    if (!found.tooLong) return found.bundle;
+    throw new Fault(
+      notice("too_large", `A bundle covers up to ${maxChainLength} receipts.`, {
+        recovery: "Fetch the receipts one by one.",
+      }),
+    );
+  },
+);

@@ -1,0 +1,59 @@
+import type { Kysely } from "kysely";
+import type { Envelope } from "../../../cells/fabric/signed.ts";
+import type { PolicyParts } from "../../../cells/proof/policy-parts.ts";
+import { type ColumnTypes, required } from "../columns.ts";
+import type { Database } from "../tables.ts";
+
+/** What a bundle needs beside the log. Each kind has a name for its entries, and a version that never goes back. */
+export type EvidenceKinds = {
+  /** By the root of its parts. The version is the root key's, or 0. */
+  policy: PolicyParts & { head?: Envelope | undefined };
+  /** By serial. The version is when it was issued. */
+  certificate: Envelope;
+  /** By the retired key. The version is the log's size then. */
+  successor: Envelope;
+  /** By size, which is the version too. `checkpoint` has a line for each of `witnesses`. */
+  cosigned: { checkpoint: string; witnesses: Envelope[] };
+};
+
+export type EvidenceRow<Kind extends keyof EvidenceKinds = keyof EvidenceKinds> = Kind extends unknown
+  ? { kind: Kind; name: string; version: number; value: EvidenceKinds[Kind] }
+  : never;
+
+export type EvidenceTables = { evidence: { kind: string; name: string; version: number; value: string } };
+
+export async function keepEvidenceTable({ schema }: Kysely<unknown>, { text }: ColumnTypes): Promise<void> {
+  await schema
+    .createTable("evidence")
+    .addColumn("kind", text, required)
+    .addColumn("name", text, required)
+    .addColumn("version", "bigint", required)
+    .addColumn("value", text, required)
+    .addPrimaryKeyConstraint("evidence_key", ["kind", "name"])
+    .execute();
+}
+
+export async function keepEvidence(db: Database, { value, ...row }: EvidenceRow): Promise<void> {
+  await db
+    .insertInto("evidence")
+    .values({ ...row, value: JSON.stringify(value) })
+    .onConflict((conflict) =>
+      conflict
+        .columns(["kind", "name"])
+        .doUpdateSet(({ ref }) => ({ version: ref("excluded.version"), value: ref("excluded.value") }))
+        .where("evidence.version", "<", row.version),
+    )
+    .execute();
+}
+
+/** All of a kind, or the one of that name; the lowest version first. */
+export async function readEvidence<Kind extends keyof EvidenceKinds>(
+  db: Database,
+  kind: Kind,
+  name?: string,
+): Promise<EvidenceRow<Kind>[]> {
+  const all = db.selectFrom("evidence").selectAll().where("kind", "=", kind).orderBy("version");
+  return (await (name === undefined ? all : all.where("name", "=", name)).execute()).map(
+    (row) => ({ ...row, value: JSON.parse(row.value) }) as EvidenceRow<Kind>,
+  );
+}
