@@ -1,28 +1,34 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const shared = { setupFiles: ["test/support/seed.ts"], testTimeout: 120_000, hookTimeout: 400_000 };
 
-/** A model takes every core, and two at once slow each other far more than twofold. */
-const withModels = [
-  "test/{admin,cell,dialects-local,fabric,faults,model-commands,models-agreement,relay,tool-calls,up}.test.ts",
-  "test/{inference*,*-model}.test.ts",
-];
+/** Much of a test's time goes in waiting for leases and servers. */
+const together = { ...shared, maxWorkers: 4, sequence: { groupOrder: 1 }, env: { CLOISTER_TEST_THREADS: "1" } };
+
+/** Their models take every core, as a user's do, and beside other work such threads spin. */
+const alone = ["test/{inference,up}.test.ts"];
+
+/** They start first, so that none is left to run by itself at the end. */
+const slow =
+  /[\\/](fabric(-trust|-faults|-simulation)?|runs|replicas|cell|faults|inference-lifecycle|[\w-]+-model)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId, project }: TestSpecification): number =>
+      Number(project.config.isolate && slow.test(moduleId));
+    return (await super.sort(files)).sort((one, other) => rank(other) - rank(one));
+  }
+}
 
 export default defineConfig({
   test: {
+    sequence: { sequencer: SlowFirst },
     projects: [
-      {
-        test: {
-          ...shared,
-          name: "parallel",
-          include: ["{cells,services,test,tools}/**/*.test.ts"],
-          exclude: withModels,
-          // Much of their time goes in waiting for leases and servers.
-          maxWorkers: 3,
-          sequence: { groupOrder: 1 },
-        },
-      },
-      { test: { ...shared, name: "models", include: withModels, maxWorkers: 1, sequence: { groupOrder: 2 } } },
+      // They leave nothing running, so they can share a process and load each module once.
+      { test: { ...together, name: "unit", include: ["{cells,services,tools}/**/*.test.ts"], isolate: false } },
+      { test: { ...together, name: "system", include: ["test/**/*.test.ts"], exclude: alone } },
+      { test: { ...shared, name: "alone", include: alone, maxWorkers: 1, sequence: { groupOrder: 2 } } },
     ],
   },
 });

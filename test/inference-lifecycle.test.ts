@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { build } from "esbuild";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { answer, asking, caller, collect, occupy, openModels } from "./support/inference.ts";
-import { testModel } from "./support/models.ts";
+import { modelThreads, testModel } from "./support/models.ts";
 
 const tiny = { of: "tiny", contextTokens: 512, sequences: 2 } as const;
 const patiently = { timeout: 60_000 };
@@ -46,7 +46,7 @@ async function spawnCell({ withPackages }: { withPackages: boolean }) {
   const script = `
     import { LocalModels } from "./local-models.js";
     const bundle = { ...${JSON.stringify((await testModel("embedder")).bundle)}, verifyFiles: async () => {} };
-    const local = new LocalModels({ idleUnloadSeconds: 0, maxQueued: 1 }, [{ name: "m", bundle, device: "cpu" }],
+    const local = new LocalModels({ idleUnloadSeconds: 0, maxQueued: 1, threads: ${modelThreads} }, [{ name: "m", bundle, device: "cpu" }],
       new Proxy({}, { get: () => () => {} }));
     const call = { workspace: "w", principal: "p", signal: new AbortController().signal };
     const report = () => local.model("m").embed({ inputs: ["a"] }, call)

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
-import { testModel } from "./models.ts";
+import { modelThreads, testModel } from "./models.ts";
 
 export const checkout = fileURLToPath(new URL("../..", import.meta.url));
 export const cliPath = join(checkout, "dist/services/cli/main.js");
@@ -168,6 +168,7 @@ export async function writeCell({ models = {}, cell = {}, policy, env }: CellSet
     ...cell,
     cell: { id: "eu-1", region: "eu/de", clearance: "secret", tier: "sovereign", ...(cell.cell as Settings) },
     http: { listen: "127.0.0.1:0", ...(cell.http as Settings) },
+    ...(modelKeys.size > 0 && { inference: { threads: modelThreads, ...(cell.inference as Settings) } }),
     models: [...entries.values()],
   };
   await writeFile(made.config, stringify(config));

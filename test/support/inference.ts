@@ -2,7 +2,7 @@ import type { Message } from "../../cells/turn/message.ts";
 import type { ChatRequest, Model, ModelCall, ModelEvent, Sampling } from "../../cells/turn/model.ts";
 import { LocalModels } from "../../services/inference/local-models.ts";
 import type { InferenceSettings, LocalModelSettings } from "../../services/inference/settings.ts";
-import { testModel } from "./models.ts";
+import { modelThreads, testModel } from "./models.ts";
 
 export type ModelChoice = Partial<LocalModelSettings> & { of: Parameters<typeof testModel>[0] };
 
@@ -13,7 +13,7 @@ export async function openModels(choices: Record<string, ModelChoice>, settings:
     models.push({ name, bundle: (await testModel(of)).bundle, device: "cpu", ...more });
   }
   const observed: string[] = [];
-  const local = new LocalModels({ idleUnloadSeconds: 0, maxQueued: 256, ...settings }, models, {
+  const local = new LocalModels({ idleUnloadSeconds: 0, maxQueued: 256, threads: modelThreads, ...settings }, models, {
     queueChanged() {},
     waited() {},
     loaded: (name) => observed.push(`${name} loaded`),

@@ -5,13 +5,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { lock } from "proper-lockfile";
 import { type Bundle, openBundle } from "../../services/models/bundle.ts";
-import { pullModel } from "../../services/models/pull.ts";
 
 export const testModelRefs = {
   tiny: "hf:HuggingFaceTB/SmolLM2-135M-Instruct:Q8_0",
   small: "hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q4_0",
   embedder: "hf:sentence-transformers/all-MiniLM-L6-v2:Q8_0",
 };
+
+/** One for a test that runs beside others. Otherwise the product chooses. */
+export const modelThreads = Number(process.env.CLOISTER_TEST_THREADS) || undefined;
 
 const modelsDir = process.env.CLOISTER_TEST_CACHE ?? fileURLToPath(new URL("../../.cache/models", import.meta.url));
 const keyPath = join(modelsDir, "test-key.pem");
@@ -35,6 +37,7 @@ async function fill(which: keyof typeof testModelRefs): Promise<void> {
       await writeFile(keyPath, privateKey.export({ type: "pkcs8", format: "pem" }), { mode: 0o600 });
     }
     if (existsSync(join(modelsDir, which))) return;
+    const { pullModel } = await import("../../services/models/pull.ts");
     await pullModel({ ref: testModelRefs[which], name: which, modelsDir, signingKey: await signingKey() });
   } finally {
     await release();
