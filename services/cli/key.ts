@@ -1,7 +1,6 @@
 import { userSchema } from "../../cells/policy/words.ts";
 import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
-import { tagShape } from "../gateway/take-turn.ts";
 import { cachesEmptied, idOfKey, stateOf } from "../keys/api-keys.ts";
 import { findMember } from "../keys/members.ts";
 import type { AdminRole } from "../store/keys.ts";
@@ -18,7 +17,7 @@ export async function create(options: CellOption & Wanted & { json?: true }): Pr
   const days = countOf("--days", options.days);
   if (!user || !(role ?? options.workspace)) throw new UsageError("A key needs --user and --workspace, or --role.");
   if (!userSchema.safeParse(user).success) throw new UsageError("--user takes 1 to 254 printable characters.");
-  if (agent !== undefined && !tagShape.test(agent))
+  if (agent !== undefined && !(await import("../gateway/take-turn.ts")).tagShape.test(agent))
     throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
   await withCell({ ...(await configOf(options)), logLevel: "error" }, async ({ get }) => {
     const fabric = await get("fabric");
