@@ -11,7 +11,7 @@ const alone = ["test/{inference,up}.test.ts"];
 
 /** They start first, so that none is left to run by itself at the end. */
 const slow =
-  /[\\/](fabric(-trust|-faults|-simulation)?|runs|replicas|cell|faults|inference-lifecycle|[\w-]+-model)\.test\.ts$/;
+  /[\\/](fabric(-trust|-faults|-simulation)?|runs|replicas|cell|faults|inference-lifecycle|models-agreement|[\w-]+-model)\.test\.ts$/;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
