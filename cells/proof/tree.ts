@@ -1,3 +1,5 @@
+import { equalBytes } from "@noble/curves/utils.js";
+
 /** The Merkle tree of RFC 9162, section 2.1. The hash is a parameter: a cell's is native, a browser's is not. */
 export type Sha256 = (bytes: Uint8Array) => Uint8Array;
 
@@ -72,6 +74,34 @@ export function rootFromProof(
     const { level, index } = (path[step] as NodeId[])[0] as NodeId;
     return index * 2 ** level < leaf.index ? nodeHash(sha256, sibling, hash) : nodeHash(sha256, hash, sibling);
   }, leaf.hash);
+}
+
+/** The nodes of a consistency proof between two sizes (section 2.1.4.1). None if there is nothing to prove. */
+export function consistencyPath(from: number, to: number): NodeId[][] {
+  if (from === 0 || from >= to) return [];
+  const { level, index } = cover(0, from).at(-1) as NodeId;
+  // It is the way up from the earlier tree's last full subtree, which is left out where it is that tree's root.
+  const above = inclusionPath(from - 1, to).slice(level);
+  return index === 0 ? above : [[{ level, index }], ...above];
+}
+
+export type TreeHead = { size: number; root: Uint8Array };
+
+/** Whether `proof` shows that `later` begins with the leaves of `earlier` (section 2.1.4.2). */
+export function isConsistent(sha256: Sha256, earlier: TreeHead, later: TreeHead, proof: Uint8Array[]): boolean {
+  const path = consistencyPath(earlier.size, later.size);
+  if (earlier.size > later.size || path.length !== proof.length) return false;
+  if (proof.some((hash) => hash.length !== 32)) return false;
+  if (earlier.size === 0 && later.size > 0) return equalBytes(earlier.root, rootOf(sha256, []));
+  const seeded = path.length > 0 && cover(0, earlier.size).length > 1;
+  let before = seeded ? (proof[0] as Uint8Array) : earlier.root;
+  let after = before;
+  for (let step = seeded ? 1 : 0; step < path.length; step++) {
+    const [{ level, index }, sibling] = [(path[step] as NodeId[])[0] as NodeId, proof[step] as Uint8Array];
+    if (index * 2 ** level >= earlier.size) after = nodeHash(sha256, after, sibling);
+    else [before, after] = [nodeHash(sha256, sibling, before), nodeHash(sha256, sibling, after)];
+  }
+  return equalBytes(before, earlier.root) && equalBytes(after, later.root);
 }
 
 function cover(start: number, end: number): NodeId[] {

@@ -1,4 +1,5 @@
 import type { Evidence, PolicyProof } from "../../../cells/proof/bundle.ts";
+import { consistencyPath } from "../../../cells/proof/tree.ts";
 import type { Log } from "../log.ts";
 import type { Database } from "../tables.ts";
 import { type BundleWish, evidenceFor, type Found, findBundle } from "./bundles.ts";
@@ -11,6 +12,8 @@ export type ProofStore = {
   evidenceFor(position: number): Promise<Evidence & { size: number }>;
   /** Every part of a policy, for an auditor. */
   wholePolicy(root: string): Promise<PolicyProof | undefined>;
+  /** The RFC 9162 proof, in base64, between two sizes. The log must have reached `to`. */
+  consistencyProof(from: number, to: number): Promise<string[]>;
   keepEvidence(row: EvidenceRow): Promise<void>;
   readEvidence<Kind extends keyof EvidenceKinds>(kind: Kind, name?: string): Promise<EvidenceRow<Kind>[]>;
 };
@@ -21,6 +24,7 @@ export function proofStore(db: Database, log: Log): ProofStore {
     findLeaf: (id, wish) => findBundle(db, log, policies, { ...wish, id }),
     evidenceFor: (position) => evidenceFor(db, position),
     wholePolicy: (root) => policies.prove(db, root),
+    consistencyProof: (from, to) => log.hashesOf(db, consistencyPath(from, to)),
     keepEvidence: (row) => keepEvidence(db, row),
     readEvidence: (kind, name) => readEvidence(db, kind, name),
   };
