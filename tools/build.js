@@ -75,19 +75,34 @@ function sourcesOf(targets = {}) {
   );
 }
 
-function noticeOf(folder) {
+/** A package without a licence file has its terms in its README, or at the head of its code. */
+function termsOf(folder, inputs) {
+  const read = (names) =>
+    readdirSync(folder)
+      .filter((file) => names.test(file))
+      .map((file) => readFileSync(join(folder, file), "utf8").trim());
+  const files = read(/^(licen[cs]e|copying|(copyright)?notice)/i);
+  if (files.length > 0) return files;
+  const sections = read(/^readme/i).flatMap((text) => text.match(/^#+ licen[cs]e[\s\S]*/im) ?? []);
+  const heads = inputs
+    .filter((path) => path.startsWith(`${folder}/`))
+    .flatMap((path) => readFileSync(path, "utf8").match(/^\/\/ Copyright.*(\n\/\/.*)*/gm) ?? []);
+  return [...new Set([...sections, ...heads])];
+}
+
+function noticeOf(folder, inputs) {
   const { name, version, license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  const texts = readdirSync(folder)
-    .filter((file) => /^(licen[cs]e|copying|(copyright)?notice)/i.test(file))
-    .map((file) => readFileSync(join(folder, file), "utf8").trim());
   const by = author ? `, by ${author.name ?? author}` : "";
-  return [`${name} ${version} (${license}${by})`, ...texts].join("\n\n");
+  return [`${name} ${version} (${license}${by})`, ...termsOf(folder, inputs)].join("\n\n");
 }
 
 function noticesOf(results) {
   const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
   const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/g) ?? []));
-  const notices = ["The programs in this folder include these packages.", ...[...folders].sort().map(noticeOf)];
+  const notices = [
+    "The programs in this folder include these packages.",
+    ...[...folders].sort().map((folder) => noticeOf(folder, inputs)),
+  ];
   return { path: resolve("dist/NOTICES.txt"), contents: Buffer.from(`${notices.join(`\n\n${"-".repeat(80)}\n\n`)}\n`) };
 }
 
