@@ -13,6 +13,7 @@ const packages = {
   "nats-server": { conda: "nats-server", apt: "nats-server", brew: "nats-server" },
   "redis-server": { conda: "redis-server", apt: "redis-server", brew: "redis" },
   postgres: { conda: "postgresql", apt: "postgresql", brew: "postgresql@17" },
+  chromium: { apt: "chromium", brew: "chromium" },
   grpcurl: { conda: "grpcurl", brew: "grpcurl" },
 };
 
@@ -48,6 +49,7 @@ function openToAll(folder) {
 
 /** Each gets its own environment, so that one which the channel lacks for this platform stops no other. */
 function installFromConda(micromamba, name) {
+  if (!packages[name].conda) return;
   // PostgreSQL does not run as root, and its user could not reach a checkout under /root.
   if (name === "postgres" && isRoot && !openToAll(dirname(script))) return;
   console.error(`Installing ${name} from conda-forge into ${cache}.`);

@@ -9,7 +9,12 @@ import { leafHash, rootFromProof, type Sha256 } from "./tree.ts";
 
 const words = z.array(z.string());
 
-const general = z.object({ part: z.literal("general"), labels: words, relayUpTo: z.string().nullable() });
+const general = z.object({
+  part: z.literal("general"),
+  labels: words,
+  relayUpTo: z.string().nullable(),
+  markings: z.array(z.object({ pattern: z.string(), label: z.string() })),
+});
 
 const workspace = z.object({
   part: z.literal("workspace"),

@@ -1,11 +1,17 @@
+import { markingFinder } from "../policy/markings.ts";
 import { refusalOf, route } from "../policy/route.ts";
 import { gate } from "../tools/gate.ts";
 import { ProofError } from "./proof-error.ts";
 
-export type Rules = { refusalOf: typeof refusalOf; route: typeof route; gate: typeof gate };
+export type Rules = {
+  refusalOf: typeof refusalOf;
+  route: typeof route;
+  gate: typeof gate;
+  markingFinder: typeof markingFinder;
+};
 
 /** Before a rule changes, its old form is copied here under its version. Test vectors hold each version still. */
-const versions: Record<number, Rules> = { 1: { refusalOf, route, gate } };
+const versions: Record<number, Rules> = { 1: { refusalOf, route, gate, markingFinder } };
 
 export function rulesOf(version: number): Rules {
   const rules = versions[version];

@@ -7,6 +7,7 @@ import { bundleSchema, type Entry, firstBundleSchema, type VerificationBundle } 
 import { checkChain } from "./chain.ts";
 import { checkDisclosure, type Disclosed, type Kept } from "./disclosure.ts";
 import { verifierFor } from "./envelopes.ts";
+import { checkMarkings } from "./marked.ts";
 import { type OpenLog, openLog } from "./open-log.ts";
 import { type OpenPolicy, openPolicy } from "./policy-proof.ts";
 import { decodeBase64, ProofError, read } from "./proof-error.ts";
@@ -84,12 +85,13 @@ function checkEntry(
   if (!reached || !equalBytes(reached, log.root))
     throw new ProofError("The statement is not in the signed log: it, its index or its proof was changed.");
   const statement = checkStatement(entry.statement, log, policies);
-  return {
-    statement,
-    index: entry.index,
-    hash: bytesToHex(leaf.hash),
-    disclosed: checkDisclosure(statement, entry.disclosure, kept),
-  };
+  const disclosed = checkDisclosure(statement, entry.disclosure, kept);
+  if (statement.predicateType === receiptType && disclosed.input !== undefined) {
+    const { earlierPolicies, policyRoot = "" } = statement.predicate;
+    const policy = policies.get(earlierPolicies?.[0]?.root ?? policyRoot);
+    if (policy) checkMarkings(statement.predicate, disclosed.input, policy);
+  }
+  return { statement, index: entry.index, hash: bytesToHex(leaf.hash), disclosed };
 }
 
 function checkSeal({ seal, ...rest }: VerificationBundle, { keys }: OpenLog): void {
