@@ -66,6 +66,7 @@ type Parts = {
   toolServers: Awaited<ReturnType<typeof openToolServers>>;
   sessions: Runner;
   sweeper: Sweeper;
+  witnessing: object | undefined;
   gateway: GatewayContext;
 };
 
@@ -173,6 +174,12 @@ export function compose(config: CellConfig): Composition {
       return new Runner({ ...ports, cell: await get("cell"), running: await get("running"), wakeups, owner, dead });
     },
     sweeper: async () => closing(new Sweeper(await get("sessions"))),
+    async witnessing(): Promise<Parts["witnessing"]> {
+      const fabric = await get("fabric");
+      if (!fabric) return undefined;
+      const { startWitnessing } = await import("./witness/witnessing.ts");
+      return closing(startWitnessing(fabric, await get("store"), await get("logger"), await get("instruments")));
+    },
     gateway: async () => ({
       sessions: await get("sessions"),
       cell: await get("cell"),

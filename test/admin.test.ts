@@ -25,7 +25,17 @@ let auditor: AdminClient;
 const ask = (model: string, more = {}) => cell.post("/v1/chat/completions", user("Count.", { model, ...more }));
 const policyWith = (change: object) =>
   stringify({ organizations: [{ id: "acme" }], workspaces: [{ ...legal, ...change }] });
-const changing = ["drain", "resume", "applyPolicy", "createKey", "revokeKey", "loadModel", "unloadModel", "acceptTool"];
+const changing = [
+  "drain",
+  "resume",
+  "applyPolicy",
+  "createKey",
+  "revokeKey",
+  "loadModel",
+  "unloadModel",
+  "acceptTool",
+  "resetWitness",
+];
 
 beforeAll(async () => {
   hosted = await startFakeVendor();

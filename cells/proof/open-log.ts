@@ -64,7 +64,7 @@ export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
 }
 
 /** A line by an unknown key is passed over, as signed notes require. */
-function cosignersOf({ body, lines }: Note, certificates: Certificate[]): OpenLog["witnesses"] {
+export function cosignersOf({ body, lines }: Note, certificates: Certificate[]): OpenLog["witnesses"] {
   const cosigned = new Map<string, number>();
   for (const { cell, signingKey } of certificates) {
     const witness = { cell, publicKey: base64urlnopad.decode(signingKey) };

@@ -8,6 +8,7 @@ import { getReceipt, listReceipts, streamReceipts } from "./methods/receipts.ts"
 import { explainRoute } from "./methods/route.ts";
 import { acceptTool, listTools } from "./methods/tools.ts";
 import { getUsage } from "./methods/usage.ts";
+import { listWitnessed, resetWitness } from "./methods/witnesses.ts";
 
 /** Every method, with the least role that may call it. */
 export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
@@ -33,4 +34,6 @@ export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
   listReceipts: ["auditor", listReceipts],
   streamReceipts: ["auditor", streamReceipts],
   getReceipt: ["auditor", getReceipt],
+  listWitnessed: ["auditor", listWitnessed],
+  resetWitness: ["operator", resetWitness],
 };

@@ -138,6 +138,10 @@ function addProof(program: Command): void {
   onCell(program, "receipt", "Print a receipt's verification bundle")
     .argument("<id>")
     .action(async (id, options) => (await import("./receipt.ts")).receipt(id, options));
+  onCell(program, "checkpoint", "Print the log's signed checkpoint, to be kept elsewhere")
+    .option("--of <cell>", "the one that this cell holds of another, as its witness")
+    .addOption(new Option("--witnessed", "all that it holds of others, with alarms, as JSON Lines").conflicts("of"))
+    .action(async (options) => (await import("./checkpoint.ts")).checkpoint(options));
   onCell(program, "trust", "Print the cell's public keys").action(async (options) =>
     (await import("./receipt.ts")).trust(options),
   );

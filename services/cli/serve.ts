@@ -57,6 +57,7 @@ export async function runCell(
     // The first scan compiles its patterns, which no turn should wait for.
     looksInjected("");
     await (await get("sweeper")).start();
+    await get("witnessing");
     const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;
     let withdraw: (() => Promise<void>) | undefined;

@@ -8,6 +8,8 @@ export type Instruments = {
   turns: Counter;
   unloads: Counter;
   ignored: Counter;
+  alarms: Counter;
+  witnessed: Gauge;
   members: Gauge;
   waiting: Gauge;
   running: Gauge;
@@ -35,6 +37,14 @@ export function createInstruments(): Instruments {
     ignored: meter.createCounter("cloister.fabric.ignored", {
       description: "Messages from NATS that were ignored",
       unit: "{message}",
+    }),
+    alarms: meter.createCounter("cloister.witness.alarms", {
+      description: "Alarms about other cells' logs",
+      unit: "{alarm}",
+    }),
+    witnessed: meter.createGauge("cloister.witness.logs", {
+      description: "Other cells' logs that this one has witnessed",
+      unit: "{log}",
     }),
     members: meter.createGauge("cloister.fabric.members", {
       description: "Live processes, this one included",

@@ -13,6 +13,7 @@ export function addAdmin(admin: Command): void {
   addTools(admin.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addUsage(admin);
   addReceipts(admin);
+  addWitness(admin.command("witness").description("See and reset a cell's alarms about other cells' logs"));
 }
 
 function calling(parent: Command, name: string, description: string): Command {
@@ -137,4 +138,14 @@ function addReceipts(admin: Command): void {
   calling(admin, "receipt", "Print the verification bundle of a receipt of any live cell")
     .argument("<id>")
     .action(async (id, options) => (await work()).receipt(id, options));
+}
+
+function addWitness(witness: Command): void {
+  const work = (): Promise<typeof import("./witnesses.ts")> => import("./witnesses.ts");
+  aboutCell(witness, "list", "List the logs that the cell witnesses, and fail if one has raised an alarm").action(
+    async (options) => (await work()).list(options),
+  );
+  aboutCell(witness, "reset", "End an alarm, and accept that log as it now is")
+    .argument("<log>", "the cell whose log raised it")
+    .action(async (log, options) => (await work()).reset(log, options));
 }

@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Envelope } from "../../../cells/fabric/signed.ts";
+import type { Witnessed } from "../../../cells/proof/observe.ts";
 import type { PolicyParts } from "../../../cells/proof/policy-parts.ts";
 import { type ColumnTypes, required } from "../columns.ts";
 import type { Database } from "../tables.ts";
@@ -12,8 +13,10 @@ export type EvidenceKinds = {
   certificate: Envelope;
   /** By the retired key. The version is the log's size then. */
   successor: Envelope;
-  /** By size, which is the version too. `checkpoint` has a line for each of `witnesses`. */
+  /** By the number of witnesses. The version is the size. `checkpoint` has a line for each of `witnesses`. */
   cosigned: { checkpoint: string; witnesses: Envelope[] };
+  /** By the other cell. The version counts the changes. */
+  witnessed: Witnessed;
 };
 
 export type EvidenceRow<Kind extends keyof EvidenceKinds = keyof EvidenceKinds> = Kind extends unknown
@@ -33,8 +36,13 @@ export async function keepEvidenceTable({ schema }: Kysely<unknown>, { text }: C
     .execute();
 }
 
-export async function keepEvidence(db: Database, { value, ...row }: EvidenceRow): Promise<void> {
-  await db
+export async function keepEvidence(db: Database, row: EvidenceRow): Promise<void> {
+  await keepIfNewer(db, row);
+}
+
+/** False if that version, or a later one, was there. */
+export async function keepIfNewer(db: Database, { value, ...row }: EvidenceRow): Promise<boolean> {
+  const kept = await db
     .insertInto("evidence")
     .values({ ...row, value: JSON.stringify(value) })
     .onConflict((conflict) =>
@@ -43,7 +51,20 @@ export async function keepEvidence(db: Database, { value, ...row }: EvidenceRow)
         .doUpdateSet(({ ref }) => ({ version: ref("excluded.version"), value: ref("excluded.value") }))
         .where("evidence.version", "<", row.version),
     )
+    .returning("name")
     .execute();
+  return kept.length > 0;
+}
+
+/** Keeps `row` in place of those others of its kind, except any that has a later version. */
+export async function replaceEvidence(db: Database, row: EvidenceRow, names: string[]): Promise<void> {
+  await db
+    .deleteFrom("evidence")
+    .where("kind", "=", row.kind)
+    .where("name", "in", [row.name, ...names])
+    .where("version", "<=", row.version)
+    .execute();
+  await keepEvidence(db, row);
 }
 
 /** All of a kind, or the one of that name; the lowest version first. */
