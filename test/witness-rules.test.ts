@@ -128,7 +128,7 @@ describe.each(["sqlite", "postgres"] as const)("a witness on %s", (dialect) => {
     const offer = await offerOf("turn", "abcd", 3);
     await expect(witness.observe("late", offer)).rejects.toThrow("another cell");
     const certificate = envelopeOf("certificate", authorityOf("turn", from, newKey()).identity.signed);
-    await expect(witness.observe("turn", { ...offer, certificate })).rejects.toThrow("not by a trusted key");
+    await expect(witness.observe("turn", { ...offer, certificate })).rejects.toThrow("not in force");
     await expect(witness.observe("turn", { ...offer, successors })).rejects.toThrow("retired");
     for (const leaves of ["abc", "abcd"]) {
       const rotated = { ...(await offerOf("turn", leaves, 3, next)), successors };

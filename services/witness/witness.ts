@@ -75,8 +75,13 @@ export class Witness {
 
 /** It will be kept as evidence, so not `recognise`, which passes any signature on a payload that it knows. */
 export function inForce(authority: Authority, envelope: Envelope): Certificate | undefined {
-  const certificate = openEnvelope("certificate", envelope, authority.root, certificateSchema, "The certificate");
-  return authority.objectionTo(certificate) ? undefined : certificate;
+  try {
+    const certificate = openEnvelope("certificate", envelope, authority.root, certificateSchema, "The certificate");
+    return authority.objectionTo(certificate) ? undefined : certificate;
+  } catch (error) {
+    if (error instanceof ProofError) return undefined;
+    throw error;
+  }
 }
 
 export const sizeOf = ({ checkpoint }: Witnessed): number => (checkpoint ? readNote(checkpoint).size : 0);
