@@ -9,11 +9,19 @@ import { receiptType } from "./type-names.ts";
 
 export type Statement = Receipt | Action;
 
-const statementSchema = z.discriminatedUnion("predicateType", [receiptSchema, actionSchema]);
+export const statementSchema = z.discriminatedUnion("predicateType", [receiptSchema, actionSchema]);
 
-/** All that can be checked of a leaf by itself, once it is known to be in the log. `policies` are by their roots. */
-export function checkStatement(text: string, log: OpenLog, policies: ReadonlyMap<string, OpenPolicy>): Statement {
-  const statement = read(statementSchema, readJson(text, "statement"), "statement");
+/**
+ * All that can be checked of a leaf by itself, once it is known to be in the log. `policies` are by their roots.
+ * A caller with many leaves passes the schema compiled, which a page's content policy may forbid.
+ */
+export function checkStatement(
+  text: string,
+  log: OpenLog,
+  policies: ReadonlyMap<string, OpenPolicy>,
+  schema = statementSchema,
+): Statement {
+  const statement = read(schema, readJson(text, "statement"), "statement");
   if (statement.predicate.cell !== log.cell) throw new ProofError("The statement names another cell than the log.");
   if (statement.predicateType === receiptType) {
     replayDecisions(statement.predicate);

@@ -104,7 +104,8 @@ export function isConsistent(sha256: Sha256, earlier: TreeHead, later: TreeHead,
   return equalBytes(before, earlier.root) && equalBytes(after, later.root);
 }
 
-function cover(start: number, end: number): NodeId[] {
+/** The full subtrees over these leaves, largest first. */
+export function cover(start: number, end: number): NodeId[] {
   if (start === end) return [];
   const level = levelWithin(end - start);
   return [{ level, index: start / 2 ** level }, ...cover(start + 2 ** level, end)];

@@ -5,8 +5,12 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
+  process.stdout.write(jsonLine(value));
+}
+
+export function jsonLine(value: unknown): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  process.stdout.write(`${JSON.stringify(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`);
+  return `${JSON.stringify(value).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped)}\n`;
 }
 
 /** For progress and remarks, which are not the command's result. */

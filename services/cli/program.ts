@@ -4,6 +4,7 @@ import { version } from "../config/version.ts";
 import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
+import { addAudit } from "./audit/commands.ts";
 import { addDocs } from "./docs/commands.ts";
 import { addFabric } from "./fabric/commands.ts";
 import { json, onCell } from "./options.ts";
@@ -26,6 +27,7 @@ export function createProgram(): Command {
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
+  addAudit(program.command("audit").description("List, export, verify and report on a cell's log"));
   addStore(program.command("store").description("Move a cell's store"));
   addGuards(program);
   addProof(program);

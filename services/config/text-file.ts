@@ -18,12 +18,19 @@ export async function readTextFile(path: string, maxMb: number): Promise<string>
       if (bytes > maxMb * 2 ** 20) throw new Error(`it is larger than ${maxMb} MB`);
       chunks.push(chunk);
     }
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
-    // UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter.
-    if (text.includes("\0")) throw new Error(causes.ERR_ENCODING_INVALID_ENCODED_DATA);
-    return text;
+    return requireText(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)));
   } catch (error) {
-    const { code = "", message } = error as NodeJS.ErrnoException;
-    throw new UsageError(`Cannot read ${path === "-" ? "standard input" : path}: ${causes[code] ?? message}.`);
+    throw cannotRead(path, error);
   }
+}
+
+/** UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter. */
+export function requireText(text: string): string {
+  if (text.includes("\0")) throw new Error(causes.ERR_ENCODING_INVALID_ENCODED_DATA);
+  return text;
+}
+
+export function cannotRead(path: string, error: unknown): UsageError {
+  const { code = "", message } = error as NodeJS.ErrnoException;
+  return new UsageError(`Cannot read ${path === "-" ? "standard input" : path}: ${causes[code] ?? message}.`);
 }

@@ -8,7 +8,7 @@ import { newId } from "./ids.ts";
 import type { Database, Tables } from "./tables.ts";
 
 /** Lower nodes are computed from their leaves when a proof needs them, which saves seven rows of eight. */
-const lowestStoredLevel = 4;
+export const lowestStoredLevel = 4;
 
 export const sha256 = (bytes: Uint8Array): Buffer => hash("sha256", bytes, "buffer");
 

@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
+import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
 import type { Database, Dialect } from "./tables.ts";
@@ -15,6 +16,7 @@ export const migrations = {
   "005-tool-pins": pinTools,
   "006-sessions": keepSessions,
   "007-evidence": keepEvidenceTable,
+  "008-leaf-indexes": indexLeaves,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -2,7 +2,7 @@ import { readAllowances, swapAllowances } from "./allowances.ts";
 import { documentStore } from "./documents/document-store.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
 import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
-import { listLeaves } from "./leaves.ts";
+import { leafSpan, listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
 import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
@@ -77,6 +77,8 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
       change(async (transaction, leaves) => leaves.push(...(await closeCrashedTurns(transaction, owner)))),
     recordAction: (action) => log.commit(db, async () => [log.actionLeaf(action)]),
     listLeaves: (query) => listLeaves(db, query),
+    leafSpan: (period) => leafSpan(db, period),
+    hashesOf: (path) => log.hashesOf(db, path),
     verifierKey: async () => log.verifierKey,
     principalOf: (workspace, user) => principalOf(db, workspace, user),
     addKey: (key, by) =>

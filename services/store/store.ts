@@ -3,12 +3,13 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
+import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Sweep } from "./leases.ts";
-import type { LeafListing, LeafQuery } from "./leaves.ts";
+import type { LeafListing, LeafQuery, LeafSpan } from "./leaves.ts";
 import type { LoggedAction } from "./log.ts";
 import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
@@ -39,6 +40,9 @@ export interface Store extends DocumentStore, ToolPinStore, SessionStore, ProofS
   closeCrashedTurns(owner: string): Promise<number>;
   recordAction(action: LoggedAction): Promise<void>;
   listLeaves(query: LeafQuery): Promise<LeafListing[]>;
+  leafSpan(period: Pick<LeafQuery, "fromMs" | "toMs">): Promise<LeafSpan>;
+  /** The hashes of these steps of a proof, in base64. */
+  hashesOf(path: NodeId[][]): Promise<string[]>;
   verifierKey(): Promise<string>;
   principalOf(workspace: string, user: string): Promise<Principal>;
   addKey(key: KeyRecord, by?: string): Promise<void>;

@@ -2,6 +2,7 @@ const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<vo
   fabric: (): Promise<typeof import("./fabric.ts")> => import("./fabric.ts"),
   workspace: (): Promise<typeof import("./workspace.ts")> => import("./workspace.ts"),
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
+  proof: (): Promise<typeof import("./proof.ts")> => import("./proof.ts"),
   relay: (): Promise<typeof import("./relay.ts")> => import("./relay.ts"),
 };
 

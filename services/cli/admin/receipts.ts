@@ -1,7 +1,6 @@
 import { once } from "node:events";
-import { z } from "zod";
 import type { Receipt } from "../../../proto/cloister/admin/v1/admin_pb.ts";
-import { UsageError } from "../../config/usage-error.ts";
+import { momentOf, positionOf, whatOf } from "../leaf-words.ts";
 import { countOf } from "../numbers.ts";
 import { print, printJson, say } from "../output.ts";
 import { type Target, withAdmin } from "./connect.ts";
@@ -58,23 +57,4 @@ async function printLine(receipt: Receipt, json: boolean | undefined): Promise<v
         .join("  "),
     );
   if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
-}
-
-function whatOf({ user, workspace, model, statement }: Receipt): string {
-  const { subject, predicate } = JSON.parse(statement);
-  if (predicate.action) return `${subject[0].name}${predicate.by ? ` by key ${predicate.by}` : ""}`;
-  return [`${user || "(erased)"} in ${workspace || predicate.workspace}`, model, predicate.notice]
-    .filter(Boolean)
-    .join(", ");
-}
-
-function positionOf(flag: string, written: string): bigint {
-  if (!/^(-1|\d{1,15})$/.test(written)) throw new UsageError(`${flag} takes a position in the log, from -1.`);
-  return BigInt(written);
-}
-
-function momentOf(flag: string, written: string, intoDayMs: number): bigint {
-  if (z.iso.date().safeParse(written).success) return BigInt(Date.parse(written) + intoDayMs);
-  if (z.iso.datetime({ offset: true }).safeParse(written).success) return BigInt(Date.parse(written));
-  throw new UsageError(`${flag} takes a day as YYYY-MM-DD, or a time such as 2026-03-01T09:30:00Z.`);
 }
