@@ -8,14 +8,13 @@ import type { OpenLog } from "./open-log.ts";
 import type { OpenPolicy } from "./policy-proof.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Decision, Receipt } from "./receipt.ts";
+import { same } from "./same.ts";
 
 type Turn = Receipt["predicate"];
 type Workspace = NonNullable<ReturnType<OpenPolicy["workspaces"]["get"]>>;
 
 /** What clocks may differ by, between a cell and the root. */
 const skewMs = 300_000;
-
-const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
 
 function agree(holds: boolean, what: string, source = "the policy"): void {
   if (!holds) throw new ProofError(`The receipt and ${source} differ on ${what}.`);

@@ -3,6 +3,7 @@ import { clears } from "../policy/labels.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Decision, Receipt } from "./receipt.ts";
 import { type Rules, rulesOf } from "./rules.ts";
+import { same } from "./same.ts";
 
 /** Takes each recorded decision again. A signature shows who wrote a receipt; this shows that it obeys the rules. */
 export function replayDecisions(turn: Receipt["predicate"]): void {
@@ -28,7 +29,7 @@ export function replayDecisions(turn: Receipt["predicate"]): void {
 }
 
 function replayRoute(rules: Rules, decision: Exclude<Decision, { kind: "gate" }>): void {
-  if (JSON.stringify(planOf(rules, decision)) !== JSON.stringify(decision.plan))
+  if (!same(planOf(rules, decision), decision.plan))
     throw new ProofError(`The ${decision.kind} decision does not follow from its facts.`);
   if (decision.kind !== "route") return;
   const permitted = decision.plan.kind === "routed" ? decision.plan.candidates : [];

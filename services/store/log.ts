@@ -1,4 +1,5 @@
 import { createPublicKey, hash, type KeyObject, sign } from "node:crypto";
+import { sql } from "kysely";
 import { formatNoteKey, type NoteSigner, noteKey, originOf, signCheckpoint } from "../../cells/proof/checkpoint.ts";
 import type { Action } from "../../cells/proof/receipt.ts";
 import { append, type Frontier, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
@@ -87,12 +88,8 @@ export class Log {
 
   /** Nodes never change, so the reads need no transaction. */
   async hashesOf(db: Database, path: NodeId[][]): Promise<string[]> {
-    const proof: string[] = [];
-    for (const nodes of path) {
-      const roots = await Promise.all(nodes.map((node) => hashOf(db, node)));
-      proof.push(Buffer.from(rootOf(sha256, roots)).toString("base64"));
-    }
-    return proof;
+    const hashOf = await readNodes(db, path.flat());
+    return path.map((nodes) => Buffer.from(rootOf(sha256, nodes.map(hashOf))).toString("base64"));
   }
 
   readonly sign = (message: Uint8Array): Uint8Array => this.#signer.sign(message);
@@ -119,19 +116,42 @@ export class Log {
   }
 }
 
-async function hashOf(db: Database, { level, index }: NodeId): Promise<Uint8Array> {
-  if (level >= lowestStoredLevel) {
-    const node = db.selectFrom("tree_nodes").select("hash").where("level", "=", level).where("position", "=", index);
-    return (await node.executeTakeFirstOrThrow()).hash;
+/** Reads what these nodes need in two queries, however many they are. */
+async function readNodes(db: Database, nodes: NodeId[]): Promise<(node: NodeId) => Uint8Array> {
+  const leavesOf = ({ level, index }: NodeId): number[] =>
+    Array.from({ length: 2 ** level }, (_, at) => index * 2 ** level + at);
+  const stored = nodes.filter(({ level }) => level >= lowestStoredLevel);
+  const low = nodes.flatMap((node) => (node.level < lowestStoredLevel ? leavesOf(node) : []));
+  const known = new Map<string, Uint8Array>();
+  if (stored.length > 0) {
+    const wanted = sql.join(
+      stored.map(({ level, index }) => sql`(level = ${level} and position = ${index})`),
+      sql` or `,
+    );
+    for (const { level, position, hash } of await db
+      .selectFrom("tree_nodes")
+      .selectAll()
+      .where(sql<boolean>`${wanted}`)
+      .execute())
+      known.set(`${level} ${position}`, hash);
   }
-  const leaves = await db
-    .selectFrom("leaves")
-    .select("hash")
-    .where("position", ">=", index * 2 ** level)
-    .where("position", "<", (index + 1) * 2 ** level)
-    .orderBy("position")
-    .execute();
-  const subtree: Frontier = { size: 0, roots: [] };
-  for (const leaf of leaves) append(sha256, subtree, leaf.hash);
-  return rootOf(sha256, subtree.roots);
+  if (low.length > 0) {
+    for (const { position, hash } of await db
+      .selectFrom("leaves")
+      .select(["position", "hash"])
+      .where("position", "in", low)
+      .execute())
+      known.set(`0 ${position}`, hash);
+  }
+  const hashAt = (level: number, index: number): Uint8Array => {
+    const found = known.get(`${level} ${index}`);
+    if (!found) throw new Error(`the log lacks the hash at level ${level}, position ${index}`);
+    return found;
+  };
+  return (node) => {
+    if (node.level >= lowestStoredLevel) return hashAt(node.level, node.index);
+    const subtree: Frontier = { size: 0, roots: [] };
+    for (const position of leavesOf(node)) append(sha256, subtree, hashAt(0, position));
+    return rootOf(sha256, subtree.roots);
+  };
 }
