@@ -1,5 +1,5 @@
 import "reflect-metadata";
-import { hkdfSync } from "node:crypto";
+import type { KeyObject } from "node:crypto";
 import type { Logger } from "pino";
 import { container, instanceCachingFactory } from "tsyringe";
 import type { Guards } from "../cells/guard/findings.ts";
@@ -13,6 +13,7 @@ import { loadPolicy } from "./config/load.ts";
 import { type Documents, openLibrary } from "./documents/open-library.ts";
 import type { Egress } from "./egress/egress.ts";
 import { openToolServers } from "./egress/mcp/open-tool-servers.ts";
+import { followErasures } from "./erase/forgetting.ts";
 import { fabricView } from "./fabric/borrowing.ts";
 import type { FabricNode } from "./fabric/node.ts";
 import { Presence } from "./fabric/presence.ts";
@@ -23,7 +24,7 @@ import { scanMemory } from "./guard/scan-memory.ts";
 import { LocalModels } from "./inference/local-models.ts";
 import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
-import { loadLogKey, openShelf } from "./keys/signing-keys.ts";
+import { currentLogKey, derivedKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
 import { policyEvidence } from "./proof/policy-evidence.ts";
 import { trustOf } from "./proof/trust.ts";
@@ -55,7 +56,7 @@ type Parts = {
   fabric: FabricNode | undefined;
   keys: ApiKeys;
   shelf: Shelf;
-  trust: () => Trust;
+  trust: () => Promise<Trust>;
   modelSettings: LocalModelSettings[];
   localModels: LocalModels;
   egress: Egress | undefined;
@@ -67,6 +68,7 @@ type Parts = {
   sessions: Runner;
   sweeper: Sweeper;
   witnessing: object | undefined;
+  forgetting: object;
   gateway: GatewayContext;
 };
 
@@ -118,9 +120,9 @@ export function compose(config: CellConfig): Composition {
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
     journal: async () => closing(await openJournal(config, await get("store"), await get("logger"))),
-    async trust(): Promise<() => Trust> {
-      const [own, fabric, shelf] = [await (await get("store")).verifierKey(), await get("fabric"), await get("shelf")];
-      return () => trustOf(own, fabric, shelf);
+    async trust(): Promise<Parts["trust"]> {
+      const [store, fabric, shelf] = [await get("store"), await get("fabric"), await get("shelf")];
+      return async () => trustOf(await store.logKeys(), fabric, shelf);
     },
     async localModels(): Promise<LocalModels> {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
@@ -129,8 +131,7 @@ export function compose(config: CellConfig): Composition {
     async egress(): Promise<Egress | undefined> {
       const [providers, logger] = [reachableProviders(config), await get("logger")];
       if (providers.length === 0) return undefined;
-      const secret = (await loadLogKey(config)).export({ type: "pkcs8", format: "der" });
-      const sealKey = new Uint8Array(hkdfSync("sha256", secret, "", "cloister thinking seal", 32));
+      const sealKey = await derivedKey(config, "cloister thinking seal");
       const onCircuit = (provider: string, state: string): void =>
         logger.warn({ provider, state }, "provider circuit changed");
       return closing(
@@ -164,9 +165,12 @@ export function compose(config: CellConfig): Composition {
         config,
         store: await get("store"),
         logger: await get("logger"),
-        logKey: await loadLogKey(config),
+        wakeups: (await get("budgets")).wakeups,
+        get logKey(): KeyObject {
+          return currentLogKey(config);
+        },
       };
-      return closing(await openToolServers({ ...parts, wakeups: (await get("budgets")).wakeups }));
+      return closing(await openToolServers(parts));
     },
     async sessions(): Promise<Runner> {
       const [{ owner, dead }, { wakeups }] = [await get("journal"), await get("budgets")];
@@ -179,6 +183,16 @@ export function compose(config: CellConfig): Composition {
       if (!fabric) return undefined;
       const { startWitnessing } = await import("./witness/witnessing.ts");
       return closing(startWitnessing(fabric, await get("store"), await get("logger"), await get("instruments")));
+    },
+    async forgetting(): Promise<object> {
+      const logger = await get("logger");
+      const onForgotten = (): void => logger.info("caches dropped after an erasure");
+      const held = {
+        guards: await get("guards"),
+        sessions: await get("sessions"),
+        localModels: await get("localModels"),
+      };
+      return closing(await followErasures({ ...held, store: await get("store"), onForgotten }));
     },
     gateway: async () => ({
       sessions: await get("sessions"),

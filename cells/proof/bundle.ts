@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { successionSchema } from "./succession.ts";
 import { bundleType, firstBundleType } from "./type-names.ts";
 
 export const maxChainLength = 5000;
@@ -71,6 +72,11 @@ export const trustSchema = z
       .max(10_000)
       .default([])
       .describe("C2SP verifier keys of cells' logs, trusted as they are."),
+    retired: z
+      .array(successionSchema)
+      .max(10_000)
+      .default([])
+      .describe("Log keys that sign no larger log than `size`, and name no other successor than `to`."),
     modelKeys: z.array(z.string()).default([]).describe("PEM public keys whose model bundles the cell loads."),
   })
   .refine(({ root, logKeys }) => root !== undefined || logKeys.length > 0, "it needs a root or a log key");

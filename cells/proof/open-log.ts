@@ -8,7 +8,7 @@ import { checkCosignature, witnessKeyId, witnessName } from "./cosignature.ts";
 import { openEnvelope, verifierFor } from "./envelopes.ts";
 import { type Note, readNote, signerOf } from "./note.ts";
 import { ProofError, read } from "./proof-error.ts";
-import { keysOf, type LogKey } from "./succession.ts";
+import { checkRetirements, keysOf, type LogKey } from "./succession.ts";
 
 /** A checkpoint whose signer has been traced to what the verifier trusts. */
 export type OpenLog = Checkpoint & { cell: string } & {
@@ -43,8 +43,7 @@ export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
     new Set([...trust.logKeys, ...certificates.filter(inForce).map(({ logKey }) => logKey)]),
     evidence.successors,
   );
-  if (size > signerOf(note, keys).until)
-    throw new ProofError("The checkpoint is signed by a key that had been retired.");
+  checkRetirements(keys, signerOf(note, keys), size, trust.retired);
 
   const others = certified(evidence.witnesses, "A witness's certificate").filter(
     (witness) => inForce(witness) && originOf(witness.cell) !== origin,

@@ -33,3 +33,15 @@ export function keysOf(origin: string, trusted: ReadonlySet<string>, successors:
   }
   return keys.length > 0 || trusted.has(next as string) ? [...keys, keyOf(next as string)] : [];
 }
+
+/** Holds keys to what the verifier knows of their retirement, since whoever stole one would leave that out. */
+export function checkRetirements(keys: LogKey[], signer: LogKey, size: number, known: Succession[]): void {
+  const retirementOf = ({ text }: LogKey): Succession | undefined => known.find(({ from }) => from === text);
+  for (const [at, key] of keys.entries()) {
+    const retirement = retirementOf(key);
+    if (retirement && key.until !== Infinity && keys[at + 1]?.text !== retirement.to)
+      throw new ProofError("A retired log key names another successor than the trust file does.");
+  }
+  if (size > Math.min(signer.until, retirementOf(signer)?.size ?? Infinity))
+    throw new ProofError("The checkpoint is signed by a key that had been retired.");
+}

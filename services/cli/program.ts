@@ -6,6 +6,7 @@ import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
 import { addDocs } from "./docs/commands.ts";
+import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
 import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
@@ -21,7 +22,7 @@ export function createProgram(): Command {
     .exitOverride();
   addRunning(program);
   addConfig(program.command("config").description("Check or print a cell's configuration"));
-  addKeys(program.command("key").description("Make, list and revoke API keys"));
+  addKeys(program.command("key").description("Make, list and revoke API keys, and rotate the log's key"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
   addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addAudit(program.command("audit").description("List, export, verify and report on a cell's log"));
   addStore(program.command("store").description("Move a cell's store"));
+  addErase(program);
   addGuards(program);
   addProof(program);
   return program;
@@ -90,6 +92,10 @@ function addKeys(key: Command): void {
   onCell(key, "revoke", "Revoke a key for good")
     .argument("<key>", "the key, or its id")
     .action(async (keyOrId, options) => (await import("./key.ts")).revoke(keyOrId, options));
+  onCell(key, "rotate", "Give the cell's log a new signing key; old receipts stay valid")
+    .option("--shared-keys", "every running replica reads this same keys folder")
+    .option(...json)
+    .action(async (options) => (await import("./rotate.ts")).rotate(options));
   onCell(key, "list", "List keys by id")
     .option(...json)
     .action(async (options) => (await import("./key.ts")).list(options));

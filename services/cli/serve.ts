@@ -58,6 +58,7 @@ export async function runCell(
     looksInjected("");
     await (await get("sweeper")).start();
     await get("witnessing");
+    await get("forgetting");
     const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;
     let withdraw: (() => Promise<void>) | undefined;

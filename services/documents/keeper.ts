@@ -73,7 +73,8 @@ export function keeperOf(parts: Parts): Keeper {
     const document = { ...sharing, ...history, label, workspace, name, format, bytes, updatedAtMs: cell.nowMs() };
     const forms = await formsOf(parts, asker, document, pieces);
     reader.signal.throwIfAborted();
-    if (cell.policy() !== asker.policy || !(await store.putDocument(document, forms))) return false;
+    if (cell.policy() !== asker.policy || !(await store.putDocument(document, forms, reader.principal.id)))
+      return false;
     const shelves = forms.map(({ keys }) => ({ id: audienceId(workspace, label, document.uploader, keys), label }));
     await Promise.race([embedder.fill(reader, shelves), sleep(vectorWaitMs, undefined, { ref: false })]);
     return listingOf(asker.workspace, { ...document, aliased: false, passages: pieces.length });

@@ -1,11 +1,10 @@
-import { hkdfSync } from "node:crypto";
 import type { Logger } from "pino";
 import { accessOf } from "../../cells/documents/access.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Library, Passage } from "../../cells/workspace/library.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
-import { loadLogKey } from "../keys/signing-keys.ts";
+import { derivedKey } from "../keys/signing-keys.ts";
 import type { Store } from "../store/store.ts";
 import { askerOf } from "./asker.ts";
 import { Embedder } from "./embedder.ts";
@@ -30,8 +29,7 @@ export type Documents = Library &
 const idsAtOnce = 500;
 
 export async function openLibrary({ config, cell, store, logger }: LibraryParts): Promise<Documents> {
-  const secret = (await loadLogKey(config)).export({ type: "pkcs8", format: "der" });
-  const aliasKey = new Uint8Array(hkdfSync("sha256", secret, "", "cloister clean room aliases", 32));
+  const aliasKey = await derivedKey(config, "cloister clean room aliases");
   const [parser, embedder] = [new Parser(), new Embedder({ cell, store, logger })];
   return {
     ...keeperOf({ cell, store, parser, embedder, aliasKey }),

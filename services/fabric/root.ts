@@ -2,10 +2,14 @@ import { createPrivateKey, generateKeyPairSync, randomBytes } from "node:crypto"
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type Certificate, certificateSchema, type Enrolment } from "../../cells/fabric/certificate.ts";
+import { z } from "zod";
+import { type Certificate, certificateSchema, enrolmentSchema } from "../../cells/fabric/certificate.ts";
 import { openDecree, revocationsSchema, type SignedDecree, signDecree } from "../../cells/fabric/decree.ts";
 import type { DecreeKind } from "../../cells/fabric/head.ts";
 import { payloadOf, type Sign, signAs } from "../../cells/fabric/signed.ts";
+import { envelopeText } from "../../cells/proof/bundle.ts";
+import { originOf } from "../../cells/proof/checkpoint.ts";
+import { keysOf } from "../../cells/proof/succession.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
@@ -16,6 +20,11 @@ import { rawKeyOf, signerOf, verifierOf } from "./ed25519.ts";
 import { type Grant, grantSchema, textOfGrant } from "./identity.ts";
 
 const keyFile = "root.pem";
+
+/** `successors` show that a log key follows from one that was certified before. */
+export const requestSchema = enrolmentSchema.extend({ successors: z.array(envelopeText).max(1000).optional() });
+
+export type EnrolmentRequest = z.output<typeof requestSchema>;
 
 /** Returns the public key. */
 export async function createRoot(folder: string): Promise<string> {
@@ -77,12 +86,17 @@ export class Root {
     return last ? revocationsSchema.parse(last.body).serials : [];
   }
 
-  async certify(asked: Enrolment, lifetimeMs: number): Promise<Grant> {
+  async certify({ successors = [], ...asked }: EnrolmentRequest, lifetimeMs: number): Promise<Grant> {
     for (const issued of await this.certificates()) {
       if (issued.revoked && (issued.signingKey === asked.signingKey || issued.sealKey === asked.sealKey))
         throw new Error("This request's keys have been revoked. Make a new request on the cell.");
       const inForce = !issued.revoked && issued.expiresAtMs > Date.now();
-      const differs = (["cell", "region", "clearance", "logKey"] as const).find((key) => issued[key] !== asked[key]);
+      const succeeded =
+        successors.length > 0 &&
+        keysOf(originOf(issued.cell), new Set([issued.logKey]), successors).at(-1)?.text === asked.logKey;
+      const differs = (["cell", "region", "clearance", "logKey"] as const).find(
+        (key) => issued[key] !== asked[key] && !(key === "logKey" && succeeded),
+      );
       // The old certificate would stay good beside the new one.
       if (inForce && issued.cell.toLowerCase() === asked.cell.toLowerCase() && differs) {
         const how = differs === "logKey" ? "log" : differs === "cell" ? "spelling" : differs;

@@ -28,7 +28,7 @@ export type GatewayContext = TurnContext & {
   sessions: Runner;
   maxBodyBytes: number;
   observer: CellObserver;
-  trust(): Trust;
+  trust(): Promise<Trust>;
   canRecord(): Promise<boolean>;
 };
 

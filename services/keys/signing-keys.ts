@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CellConfig } from "../config/cell-schema.ts";
@@ -9,11 +9,12 @@ import { UsageError } from "../config/usage-error.ts";
 import { createWhole } from "../config/whole-file.ts";
 import type { Shelf } from "../models/shelf.ts";
 import { postgresPlaceOf } from "../store/postgres-place.ts";
+import { deriveFrom, logKeyFiles } from "./log-key-files.ts";
 
 /** The Ed25519 key that signs the cell's log. It is made with the log, and never made again beside an existing one. */
 export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
   const folder = dataFolderOf(config);
-  const file = join(folder.keys, "log.pem");
+  const file = logKeyFiles(folder.keys).current;
   if (existsSync(folder.store) && !existsSync(file)) {
     throw new UsageError(`${file} is missing, and ${folder.store} was signed with it. Restore it from a backup.`);
   }
@@ -29,6 +30,17 @@ export async function loadLogKey(config: CellConfig): Promise<KeyObject> {
   // Made now, so that the folder is whole whenever it is copied to another replica.
   if (config.store) await loadModelKey(folder.keys);
   return loadOrMake(file, () => generateKeyPairSync("ed25519").privateKey);
+}
+
+/** A key of 32 bytes for one purpose. Rotating the log key does not change it. */
+export async function derivedKey(config: CellConfig, purpose: string): Promise<Uint8Array> {
+  await loadLogKey(config);
+  return deriveFrom(await readFile(logKeyFiles(dataFolderOf(config).keys).current, "utf8"), purpose);
+}
+
+/** Read anew at each call, since another process may have rotated it. */
+export function currentLogKey(config: CellConfig): KeyObject {
+  return createPrivateKey(readFileSync(logKeyFiles(dataFolderOf(config).keys).current));
 }
 
 function loadModelKey(keys: string): Promise<KeyObject> {

@@ -110,6 +110,14 @@ export class Runner {
     wakeups.publish(topicOf(id), "cancel");
   }
 
+  /** Stops the runs whose session another process has deleted or ended. They could save nothing anyway. */
+  async stopFenced(): Promise<void> {
+    for (const [id, { activation }] of [...this.#active]) {
+      const session = await this.parts.store.findSession(id);
+      if (!session || (session.status === "idle" && activation.run.session.status === "running")) activation.cancel();
+    }
+  }
+
   /** A run that has saved its last step is about to let go. */
   async #ending(id: string): Promise<void> {
     const active = this.#active.get(id);

@@ -62,7 +62,8 @@ export async function addKey(db: Database, key: KeyRecord & Partial<KeyListing>)
 /** Takes in what other cells signed. A key that is known can be revoked or leased for longer, and nothing else. */
 export async function mergeKeys(db: Database, keys: KeyListing[]): Promise<void> {
   for (const key of keys) {
-    await addKey(db, key);
+    // Adding a known key would bring back the name of a holder who has been erased.
+    if ((await listKeys(db, key.id)).length === 0) await addKey(db, key);
     if (key.revokedAtMs !== null) await revokeKey(db, key.id, key.revokedAtMs);
     else {
       await db

@@ -1,11 +1,14 @@
 import { createPublicKey, hash, type KeyObject, sign } from "node:crypto";
 import { sql } from "kysely";
+import { envelopeOf, signAs } from "../../cells/fabric/signed.ts";
 import { formatNoteKey, type NoteSigner, noteKey, originOf, signCheckpoint } from "../../cells/proof/checkpoint.ts";
 import type { Action } from "../../cells/proof/receipt.ts";
+import type { Succession } from "../../cells/proof/succession.ts";
 import { append, type Frontier, leafHash, type NodeId, rootOf } from "../../cells/proof/tree.ts";
 import { actionType, statementType } from "../../cells/proof/type-names.ts";
 import { inChunks } from "./chunks.ts";
 import { newId } from "./ids.ts";
+import { keepEvidence } from "./proof/evidence.ts";
 import type { Database, Tables } from "./tables.ts";
 
 /** Lower nodes are computed from their leaves when a proof needs them, which saves seven rows of eight. */
@@ -18,22 +21,30 @@ export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
 /** `name` is what was changed, and `by` the id of the operator's key. The digest is by default that of the name. */
 export type LoggedAction = Pick<Action["predicate"], "action" | "by"> & { name: string; sha256?: string };
 
+type Signer = NoteSigner & { text: string };
+
+type Head = Pick<Tables["log_head"], "size" | "frontier" | "erasures">;
+
 /** The cell's signed, append-only log. */
 export class Log {
-  readonly verifierKey: string;
   readonly #cell: string;
-  readonly #signer: NoteSigner;
+  readonly #keysOnDisk: () => KeyObject[];
+  #signer: Signer;
 
-  constructor(cell: string, key: KeyObject) {
-    const publicKey = Buffer.from(createPublicKey(key).export({ format: "jwk" }).x as string, "base64url");
+  /** `keysOnDisk` is where it looks for the new key, once another process has rotated it. */
+  constructor(cell: string, key: KeyObject, keysOnDisk: () => KeyObject[] = () => []) {
     this.#cell = cell;
-    this.#signer = { ...noteKey(originOf(cell), publicKey), sign: (message): Uint8Array => sign(null, message, key) };
-    this.verifierKey = formatNoteKey(this.#signer);
+    this.#keysOnDisk = keysOnDisk;
+    this.#signer = this.#signerOf(key);
+  }
+
+  get verifierKey(): string {
+    return this.#signer.text;
   }
 
   /** Starts the log, or checks that the one there belongs to this cell and key. */
   async claim(db: Database): Promise<void> {
-    const empty = { verifier_key: this.verifierKey, ...this.#headOf({ size: 0, roots: [] }) };
+    const empty = { verifier_key: this.verifierKey, erasures: 0, ...this.#headOf({ size: 0, roots: [] }) };
     const read = db.selectFrom("log_head").select("verifier_key");
     if (!(await read.executeTakeFirst())) {
       await db
@@ -42,26 +53,36 @@ export class Log {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
-    const head = await read.executeTakeFirstOrThrow();
-    if (head.verifier_key !== this.verifierKey) {
-      const [origin] = head.verifier_key.split("+");
-      const same = origin === originOf(this.#cell);
-      throw new Error(
-        same ? "its log was signed with another key" : `it holds the log ${origin}, and cell.id is ${this.#cell}`,
-      );
-    }
+    await this.follow(db);
+  }
+
+  /** Takes up the key that the log names now, and returns it. */
+  async follow(db: Database): Promise<string> {
+    this.#adopt((await db.selectFrom("log_head").select("verifier_key").executeTakeFirstOrThrow()).verifier_key);
+    return this.verifierKey;
+  }
+
+  /** One commit holds the old key's word for the new one, the leaf, and the new key's first checkpoint. */
+  rotate(db: Database, key: KeyObject): Promise<Succession> {
+    const next = this.#signerOf(key);
+    return db.transaction().execute(async (transaction) => {
+      const { signer, ...head } = await this.#hold(transaction);
+      if (signer.text === next.text) throw new Error("The log has this key already.");
+      const succession = { from: signer.text, to: next.text, size: head.size };
+      const value = envelopeOf("succession", signAs("succession", succession, signer.sign));
+      await keepEvidence(transaction, { kind: "successor", name: signer.text, version: head.size, value });
+      await transaction.updateTable("log_head").set({ verifier_key: next.text }).execute();
+      await this.#append(transaction, head, [this.actionLeaf({ action: "log.rotate", name: next.text })], next);
+      return succession;
+    });
   }
 
   /** Runs `change` in one transaction that also appends the leaves it returns, under one signed checkpoint. */
-  commit(db: Database, change: (transaction: Database) => Promise<Leaf[]>): Promise<void> {
+  commit(db: Database, change: (transaction: Database, head: Head) => Promise<Leaf[]>): Promise<void> {
     const run = async (transaction: Database): Promise<void> => {
-      const head = await transaction
-        .updateTable("log_head")
-        .set((row) => ({ size: row.ref("size") }))
-        .returning(["size", "frontier"])
-        .executeTakeFirstOrThrow();
-      const leaves = await change(transaction);
-      if (leaves.length > 0) await this.#append(transaction, head, leaves);
+      const { signer, ...head } = await this.#hold(transaction);
+      const leaves = await change(transaction, head);
+      if (leaves.length > 0) await this.#append(transaction, head, leaves, signer);
     };
     return db.isTransaction ? run(db) : db.transaction().execute(run);
   }
@@ -94,7 +115,34 @@ export class Log {
 
   readonly sign = (message: Uint8Array): Uint8Array => this.#signer.sign(message);
 
-  async #append(db: Database, head: { size: number; frontier: Buffer }, leaves: Leaf[]): Promise<void> {
+  async #hold(transaction: Database): Promise<Head & { signer: Signer }> {
+    const { verifier_key, ...head } = await transaction
+      .updateTable("log_head")
+      .set((row) => ({ size: row.ref("size") }))
+      .returning(["verifier_key", "size", "frontier", "erasures"])
+      .executeTakeFirstOrThrow();
+    return { ...head, signer: this.#adopt(verifier_key) };
+  }
+
+  #adopt(named: string): Signer {
+    if (named === this.verifierKey) return this.#signer;
+    const [origin] = named.split("+");
+    if (origin !== originOf(this.#cell)) throw new Error(`it holds the log ${origin}, and cell.id is ${this.#cell}`);
+    const found = this.#keysOnDisk()
+      .map((key) => this.#signerOf(key))
+      .find(({ text }) => text === named);
+    if (!found) throw new Error("its log was signed with another key");
+    this.#signer = found;
+    return found;
+  }
+
+  #signerOf(key: KeyObject): Signer {
+    const publicKey = Buffer.from(createPublicKey(key).export({ format: "jwk" }).x as string, "base64url");
+    const note = noteKey(originOf(this.#cell), publicKey);
+    return { ...note, text: formatNoteKey(note), sign: (message): Uint8Array => sign(null, message, key) };
+  }
+
+  async #append(db: Database, head: Head, leaves: Leaf[], signer: Signer): Promise<void> {
     const frontier: Frontier = { size: head.size, roots: [] };
     for (let at = 0; at < head.frontier.length; at += 32) frontier.roots.push(head.frontier.subarray(at, at + 32));
     const nodes: Tables["tree_nodes"][] = [];
@@ -107,11 +155,11 @@ export class Log {
     });
     await inChunks(rows, (chunk) => db.insertInto("leaves").values(chunk).execute());
     await inChunks(nodes, (chunk) => db.insertInto("tree_nodes").values(chunk).execute());
-    await db.updateTable("log_head").set(this.#headOf(frontier)).execute();
+    await db.updateTable("log_head").set(this.#headOf(frontier, signer)).execute();
   }
 
-  #headOf({ size, roots }: Frontier): Omit<Tables["log_head"], "verifier_key"> {
-    const checkpoint = signCheckpoint({ origin: this.#signer.name, size, root: rootOf(sha256, roots) }, this.#signer);
+  #headOf({ size, roots }: Frontier, signer = this.#signer): Omit<Tables["log_head"], "verifier_key" | "erasures"> {
+    const checkpoint = signCheckpoint({ origin: signer.name, size, root: rootOf(sha256, roots) }, signer);
     return { size, frontier: Buffer.concat(roots), checkpoint };
   }
 }

@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
+import { keepTombstones } from "./erase/tombstones.ts";
 import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
@@ -17,6 +18,7 @@ export const migrations = {
   "006-sessions": keepSessions,
   "007-evidence": keepEvidenceTable,
   "008-leaf-indexes": indexLeaves,
+  "009-tombstones": keepTombstones,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

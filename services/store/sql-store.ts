@@ -1,9 +1,12 @@
 import { readAllowances, swapAllowances } from "./allowances.ts";
 import { documentStore } from "./documents/document-store.ts";
+import { erasureStore } from "./erase/erasure-store.ts";
+import { LateTurns } from "./erase/tombstones.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
 import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
 import { leafSpan, listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
+import { logKeyStore } from "./log-keys.ts";
 import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import { sessionStore } from "./sessions/session-store.ts";
@@ -22,20 +25,24 @@ import { readSpending, readUsage } from "./usage.ts";
 
 /** The store's operations as transactions. A change and the leaf that records it commit together. */
 export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): Store {
+  const [proofs, late] = [proofStore(db, log), new LateTurns()];
+
   /** Runs `work` while no other writer can, and returns its result. It may push leaves. */
-  async function change<Result>(work: (transaction: Database, leaves: Leaf[]) => Promise<Result>): Promise<Result> {
+  async function change<Result>(
+    work: (transaction: Database, leaves: Leaf[], erasures: number) => Promise<Result>,
+  ): Promise<Result> {
     let result: Result | undefined;
-    await log.commit(db, async (transaction) => {
+    await log.commit(db, async (transaction, { erasures }) => {
       const leaves: Leaf[] = [];
-      result = await work(transaction, leaves);
+      result = await work(transaction, leaves, erasures);
       return leaves;
     });
     return result as Result;
   }
 
   function changeTurnsOnce(owner: string, changes: TurnChanges): Promise<string[]> {
-    return change(async (transaction, leaves) => {
-      const { rest, overtaken } = await withoutReceipted(transaction, changes);
+    return change(async (transaction, leaves, erasures) => {
+      const { rest, overtaken } = await withoutReceipted(transaction, await late.scrub(transaction, erasures, changes));
       leaves.push(...(await changeTurns(transaction, owner, rest)));
       return overtaken;
     });
@@ -45,13 +52,17 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...documentStore(db, dialect),
     ...toolPinStore(db, log),
     ...sessionStore(db),
-    ...proofStore(db, log),
+    ...proofs,
+    ...logKeyStore(db, log, proofs),
+    ...erasureStore(db, log, dialect),
     withoutLease: (owners) => withoutLease(db, owners),
     async changeTurns(owner, changes): Promise<string[]> {
       if (dialect === "postgres") return changeTurnsOnce(owner, changes);
       // A file lock never takes a live owner for dead, so a second receipt is too rare to look for beforehand.
       try {
-        await log.commit(db, (transaction) => changeTurns(transaction, owner, changes));
+        await log.commit(db, async (transaction, { erasures }) =>
+          changeTurns(transaction, owner, await late.scrub(transaction, erasures, changes)),
+        );
         return [];
       } catch (error) {
         if ((error as { code?: string }).code !== "SQLITE_CONSTRAINT_UNIQUE") throw error;
@@ -79,7 +90,6 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     listLeaves: (query) => listLeaves(db, query),
     leafSpan: (period) => leafSpan(db, period),
     hashesOf: (path) => log.hashesOf(db, path),
-    verifierKey: async () => log.verifierKey,
     principalOf: (workspace, user) => principalOf(db, workspace, user),
     addKey: (key, by) =>
       log.commit(db, async (transaction) => {

@@ -7,10 +7,12 @@ import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
+import type { ErasureStore } from "./erase/erasure-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery, LeafSpan } from "./leaves.ts";
 import type { LoggedAction } from "./log.ts";
+import type { LogKeyStore } from "./log-keys.ts";
 import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
 import type { ProofStore } from "./proof/proof-store.ts";
@@ -22,7 +24,7 @@ import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
-export interface Store extends DocumentStore, ToolPinStore, SessionStore, ProofStore {
+export interface Store extends DocumentStore, ErasureStore, LogKeyStore, ToolPinStore, SessionStore, ProofStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
    * once. Returns the ids of the turns that already had another.
@@ -43,7 +45,6 @@ export interface Store extends DocumentStore, ToolPinStore, SessionStore, ProofS
   leafSpan(period: Pick<LeafQuery, "fromMs" | "toMs">): Promise<LeafSpan>;
   /** The hashes of these steps of a proof, in base64. */
   hashesOf(path: NodeId[][]): Promise<string[]>;
-  verifierKey(): Promise<string>;
   principalOf(workspace: string, user: string): Promise<Principal>;
   addKey(key: KeyRecord, by?: string): Promise<void>;
   findKey(hash: string): Promise<KeyHolder | undefined>;
@@ -66,7 +67,12 @@ export interface Store extends DocumentStore, ToolPinStore, SessionStore, ProofS
   close(): Promise<void>;
 }
 
-export type StoreOptions = ({ file: string } | { postgres: PostgresPlace }) & { cell: string; logKey: KeyObject };
+export type StoreOptions = ({ file: string } | { postgres: PostgresPlace }) & {
+  cell: string;
+  logKey: KeyObject;
+  /** The folder in which a rotation leaves the next key. */
+  keys?: string;
+};
 
 export type StoreThread = Store & { open(options: StoreOptions): Promise<void> };
 

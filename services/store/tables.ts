@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { DocumentTables } from "./documents/schema.ts";
+import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
@@ -11,9 +12,10 @@ export type Dialect = "sqlite" | "postgres";
 export type Tables = DocumentTables &
   EvidenceTables &
   SessionTables &
+  TombstoneTables &
   ToolPinTables & {
     /** One row. Every change to the log starts by updating it, which orders writers across processes. */
-    log_head: { verifier_key: string; size: number; frontier: Buffer; checkpoint: string };
+    log_head: { verifier_key: string; size: number; frontier: Buffer; checkpoint: string; erasures: number };
     leaves: {
       position: number;
       id: string;

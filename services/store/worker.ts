@@ -1,5 +1,6 @@
 import { type MessagePort, parentPort } from "node:worker_threads";
 import { createBirpc } from "birpc";
+import { readLogKeys } from "../keys/log-key-files.ts";
 import { Log } from "./log.ts";
 import { sqlStore } from "./sql-store.ts";
 import { openSqlite } from "./sqlite.ts";
@@ -13,7 +14,7 @@ const functions = {
       "file" in options
         ? await openSqlite(options.file)
         : await (await import("./postgres.ts")).openPostgres(options.postgres);
-    const log = new Log(options.cell, options.logKey);
+    const log = new Log(options.cell, options.logKey, () => (options.keys ? readLogKeys(options.keys) : []));
     await log.claim(db);
     Object.assign(functions, sqlStore(db, log, "file" in options ? "sqlite" : "postgres"));
   },

@@ -61,7 +61,7 @@ async function examine(file: string | undefined, options: Options): Promise<Find
   const [config, { withCell }] = [await configOf(options), await import("../cell.ts")];
   const place = config.store ? { postgres: postgresPlaceOf(config.store) } : { file: dataFolderOf(config).store };
   return withCell(config, async ({ get }) =>
-    verifyStore(await get("store"), place, { ...demands, trust: demands.trust ?? (await get("trust"))() }),
+    verifyStore(await get("store"), place, { ...demands, trust: demands.trust ?? (await (await get("trust"))()) }),
   );
 }
 

@@ -1,9 +1,9 @@
-import { type Certificate, type Enrolment, enrolmentSchema } from "../../../cells/fabric/certificate.ts";
+import type { Certificate, Enrolment } from "../../../cells/fabric/certificate.ts";
 import type { CellConfig } from "../../config/cell-schema.ts";
 import { readJsonFile } from "../../config/json-file.ts";
 import { fingerprintOf } from "../../fabric/ed25519.ts";
 import { acceptGrant, grantSchema, requestEnrolment, requireSameRoot, textOfGrant } from "../../fabric/identity.ts";
-import { createRoot, withRoot } from "../../fabric/root.ts";
+import { createRoot, type EnrolmentRequest, requestSchema, withRoot } from "../../fabric/root.ts";
 import { withCell } from "../cell.ts";
 import { confirm } from "../confirm.ts";
 import { type CellOption, configOf } from "../home.ts";
@@ -25,7 +25,7 @@ export async function init({ root: folder, json }: Options): Promise<void> {
 export async function enroll(options: Options & { request?: string; days: string; yes?: true }): Promise<void> {
   const lifetimeMs = (countOf("--days", options.days) as number) * 86_400_000;
   if (options.request !== undefined) {
-    const asked = await readJsonFile(options.request, enrolmentSchema, "what `cloister fabric request` prints");
+    const asked = await readJsonFile(options.request, requestSchema, "what `cloister fabric request` prints");
     await confirm(`Certify ${describe(asked)}, with the keys ${keysOf(asked)}?`, options.yes ?? false);
     return print(textOfGrant(await withRoot(options.root, (root) => root.certify(asked, lifetimeMs))).trimEnd());
   }
@@ -59,8 +59,13 @@ export async function list({ root: folder, json }: Options): Promise<void> {
   print(table([["CELL", "REGION", "CLEARANCE", "SERIAL", "STATE"], ...rows]));
 }
 
-function requestOf(config: CellConfig): Promise<Enrolment> {
-  return withCell(config, async ({ get }) => requestEnrolment(config, await (await get("store")).verifierKey()));
+function requestOf(config: CellConfig): Promise<EnrolmentRequest> {
+  return withCell(config, async ({ get }) => {
+    const store = await get("store");
+    const asked = await requestEnrolment(config, await store.verifierKey());
+    const successors = (await store.readEvidence("successor")).map(({ value }) => value);
+    return successors.length > 0 ? { ...asked, successors } : asked;
+  });
 }
 
 function report(certificate: Certificate, root: string, config: CellConfig, json: boolean | undefined): void {

@@ -32,13 +32,13 @@ const maxCallsAtOnce = 256;
 
 /** Starts nothing and connects to nothing until a server is used. Below the `full` tier, only `selfHosted` ones are. */
 export async function openToolServers(parts: ToolServerParts): Promise<OpenToolServers> {
-  const { config, store, wakeups, logKey } = parts;
+  const { config, store, wakeups } = parts;
   const places = new Map(config.toolServers.map((server) => [server.name, placeOf(config, server)]));
   const reachable = new Map<string, PinnedTools>();
   for (const server of config.toolServers.filter(({ selfHosted }) => selfHosted || config.cell.tier === "full"))
     reachable.set(server.name, new PinnedTools(server, await endpointOf(server, process.env), parts));
   const unsubscribe = reachable.size > 0 && wakeups.subscribe(acceptedTopic, (name) => reachable.get(name)?.outdate());
-  const sign = (call: SignedCall): string => signPrincipal(config.cell.id, logKey, call);
+  const sign = (call: SignedCall): string => signPrincipal(config.cell.id, parts.logKey, call);
   const running = new Map<string, number>();
 
   function barred(name: string): Fault {

@@ -17,8 +17,8 @@ import { putVectors, Sketches, type Unembedded, unembedded } from "./vectors.ts"
 import { deleteDocument, type Form, putDocument, type StoredDocument } from "./writing.ts";
 
 export interface DocumentStore {
-  /** Adds a document, or replaces the revision before it. False if another change came first. */
-  putDocument(document: StoredDocument, forms: Form[]): Promise<boolean>;
+  /** Adds a document, or replaces the revision before it. False if another change came first, or the principal `by` is erased. */
+  putDocument(document: StoredDocument, forms: Form[], by?: string): Promise<boolean>;
   /** False if another change came first. */
   deleteDocument(id: string, revision: number): Promise<boolean>;
   /** Whoever may read them: for deciding on a change, and never to be shown. */
@@ -33,12 +33,14 @@ export interface DocumentStore {
   unembeddedPassages(audience: string, model: string, limit: number): Promise<Unembedded[]>;
   /** Passes over passages that have been deleted meanwhile. */
   putVectors(model: string, vectors: [id: number, vector: Float32Array][]): Promise<void>;
+  /** Drops what this process holds in memory of any vector. */
+  forgetSketches(): Promise<void>;
 }
 
 export function documentStore(db: Database, dialect: Dialect): DocumentStore {
   const finders = { db, index: textIndexes[dialect], sketches: new Sketches(db) };
   return {
-    putDocument: (document, forms) => putDocument(db, dialect, document, forms),
+    putDocument: (document, forms, by) => putDocument(db, dialect, document, forms, by),
     deleteDocument: (id, revision) => deleteDocument(db, dialect, id, revision),
     documentsNamed: (workspace, name) => namesakes(db, workspace, name),
     piecesOfDocument: (id) => piecesOf(db, id),
@@ -47,6 +49,7 @@ export function documentStore(db: Database, dialect: Dialect): DocumentStore {
     searchPassages: (access, query) => searchPassages(finders, access, query),
     audiencesOf: (access) => audiencesOf(db, access),
     unembeddedPassages: (audience, model, limit) => unembedded(db, audience, model, limit),
+    forgetSketches: async () => finders.sketches.clear(),
     putVectors: (model, vectors) => putVectors(db, model, vectors),
   };
 }

@@ -64,6 +64,10 @@ export class Sketches {
     this.#db = db;
   }
 
+  clear(): void {
+    this.#shelves.clear();
+  }
+
   async nearest(audiences: Audience[], { model, vector }: Meaning, limit: number): Promise<number[]> {
     const wanted = sketchOf(vector);
     const near: { id: number; apart: number }[] = [];

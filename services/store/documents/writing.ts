@@ -3,6 +3,7 @@ import type { Sharing } from "../../../cells/documents/access.ts";
 import type { Format } from "../../../cells/documents/limits.ts";
 import type { Piece } from "../../../cells/documents/passages.ts";
 import { inChunks } from "../chunks.ts";
+import { isErased } from "../erase/tombstones.ts";
 import type { Database, Dialect } from "../tables.ts";
 import { audienceId } from "./audiences.ts";
 import { erasing, type Indexed, textIndexes } from "./text-index.ts";
@@ -31,10 +32,17 @@ export async function takeSerials(transaction: Database, count: number): Promise
   return last - count + 1;
 }
 
-export function putDocument(db: Database, dialect: Dialect, document: StoredDocument, forms: Form[]): Promise<boolean> {
+export function putDocument(
+  db: Database,
+  dialect: Dialect,
+  document: StoredDocument,
+  forms: Form[],
+  by?: string,
+): Promise<boolean> {
   const { updatedAtMs, party, readers, ...rest } = document;
   const row = { ...rest, party: party ?? "", readers: JSON.stringify(readers), updated_at_ms: updatedAtMs };
   return change(db, dialect, async (transaction) => {
+    if (by && (await isErased(transaction, by))) return false;
     const namesakes = await transaction
       .selectFrom("documents")
       .select(["id", "party"])
@@ -42,7 +50,7 @@ export function putDocument(db: Database, dialect: Dialect, document: StoredDocu
       .where("name", "=", row.name)
       .execute();
     if (namesakes.some((other) => other.party === row.party && other.id !== row.id)) return false;
-    if (row.revision > 1 && !(await remove(transaction, dialect, row.id, row.revision - 1))) return false;
+    if (row.revision > 1 && !(await removeDocument(transaction, dialect, row.id, row.revision - 1))) return false;
     await transaction.insertInto("documents").values(row).execute();
     for (const form of forms) await addForm(transaction, dialect, document, form);
     return true;
@@ -50,7 +58,7 @@ export function putDocument(db: Database, dialect: Dialect, document: StoredDocu
 }
 
 export function deleteDocument(db: Database, dialect: Dialect, id: string, revision: number): Promise<boolean> {
-  return change(db, dialect, (transaction) => remove(transaction, dialect, id, revision));
+  return change(db, dialect, (transaction) => removeDocument(transaction, dialect, id, revision));
 }
 
 /** Its sweep also finishes one that a crash cut short. */
@@ -86,7 +94,7 @@ async function addForm(db: Database, dialect: Dialect, stored: StoredDocument, f
   await count(db, dialect, audience, rows, 1);
 }
 
-async function remove(db: Database, dialect: Dialect, id: string, revision: number): Promise<boolean> {
+export async function removeDocument(db: Database, dialect: Dialect, id: string, revision: number): Promise<boolean> {
   const gone = await db.deleteFrom("documents").where("id", "=", id).where("revision", "=", revision).execute();
   const forms = gone[0]?.numDeletedRows
     ? await db.deleteFrom("document_forms").where("document", "=", id).returningAll().execute()

@@ -1,4 +1,5 @@
 import { type Note, noteLimits } from "../../../cells/session/state.ts";
+import { isErased } from "../erase/tombstones.ts";
 import type { Database } from "../tables.ts";
 
 export async function listNotes(db: Database, principal: string): Promise<Note[]> {
@@ -6,9 +7,9 @@ export async function listNotes(db: Database, principal: string): Promise<Note[]
   return rows.map(({ record }) => JSON.parse(record));
 }
 
-/** False if the principal has as many as it may. */
+/** False if the principal has as many as it may, or is erased. */
 export async function addNote(db: Database, principal: string, note: Note): Promise<boolean> {
-  if ((await listNotes(db, principal)).length >= noteLimits.count) return false;
+  if ((await listNotes(db, principal)).length >= noteLimits.count || (await isErased(db, principal))) return false;
   await db
     .insertInto("notes")
     .values({ id: note.id, principal, record: JSON.stringify(note) })

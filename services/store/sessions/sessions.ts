@@ -1,8 +1,10 @@
 import type { SessionMessage } from "../../../cells/session/parts.ts";
+import { openSourceIds } from "../../../cells/session/sources.ts";
 import type { Session } from "../../../cells/session/state.ts";
 import { storable } from "../../../cells/session/storable.ts";
 import type { SessionCommit, WorkingSet } from "../../../cells/session/store.ts";
 import { inChunks } from "../chunks.ts";
+import { erasedAmong, isErased } from "../erase/tombstones.ts";
 import type { Database } from "../tables.ts";
 import { closePending, rowOf } from "./decisions.ts";
 import { readMessages, writeMessage } from "./messages.ts";
@@ -29,6 +31,7 @@ const listed = [
 ] as const;
 
 export async function createSession(db: Database, session: Session): Promise<void> {
+  if (await isErased(db, session.principal)) throw new Error("Its owner has been erased.");
   const { user: _, state, wakeAtMs, createdAtMs, updatedAtMs, ...row } = session;
   await db
     .insertInto("sessions")
@@ -79,8 +82,20 @@ export async function readWorkingSet(db: Database, id: string): Promise<WorkingS
   };
 }
 
-export function commitSession(db: Database, { session, messages, decision, note }: SessionCommit): Promise<boolean> {
+/** A run may have read a document just before it was erased, and not have saved that yet. */
+async function bringsErasedSource(db: Database, { id, state }: Session): Promise<boolean> {
+  const erased = await erasedAmong(db, openSourceIds(state.sources));
+  if (erased.length === 0) return false;
+  const saved = openSourceIds((await findSession(db, id))?.state.sources ?? []);
+  return erased.some((source) => !saved.includes(source));
+}
+
+export async function commitSession(
+  db: Database,
+  { session, messages, decision, note }: SessionCommit,
+): Promise<boolean> {
   const { id, revision, status, owner, length } = session;
+  if (await bringsErasedSource(db, session)) return false;
   const title = session.title && storable(session.title);
   return db.transaction().execute(async (transaction) => {
     const claimed = await transaction

@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Guards } from "../../cells/guard/findings.ts";
+import { scanMemory } from "../guard/scan-memory.ts";
+import type { LocalModels } from "../inference/local-models.ts";
+import type { Runner } from "../sessions/runner.ts";
+import type { Store } from "../store/store.ts";
+
+const lookEveryMs = 1000;
+
+export type Memories = {
+  store: Store;
+  guards: Guards;
+  sessions: Runner;
+  localModels: LocalModels;
+  onForgotten(): void;
+};
+
+/** Another process erases, so each that serves looks to the store, and then drops what it holds in memory. */
+export async function followErasures(memories: Memories): Promise<{ close(): Promise<void> }> {
+  const stop = new AbortController();
+  let seen = await memories.store.countErasures();
+  async function look(): Promise<void> {
+    const count = await memories.store.countErasures();
+    if (count !== seen) await forget(memories);
+    seen = count;
+  }
+  async function repeat(): Promise<void> {
+    // What fails now is still due at the next look.
+    while (await sleep(lookEveryMs, true, { signal: stop.signal, ref: false }).catch(() => false))
+      await look().catch(() => {});
+  }
+  const loop = repeat();
+  return {
+    close(): Promise<void> {
+      stop.abort();
+      return loop;
+    },
+  };
+}
+
+async function forget({ store, guards, sessions, localModels, onForgotten }: Memories): Promise<void> {
+  await sessions.stopFenced();
+  guards.memory = scanMemory();
+  await store.forgetSketches();
+  // Only the end of its process clears all that a model has evaluated. The next call loads it again.
+  for (const { name } of localModels.status()) localModels.unload(name).catch(() => {});
+  onForgotten();
+}
