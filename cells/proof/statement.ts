@@ -11,17 +11,21 @@ export type Statement = Receipt | Action;
 
 export const statementSchema = z.discriminatedUnion("predicateType", [receiptSchema, actionSchema]);
 
+export function readStatement(text: string): Statement {
+  return read(statementSchema, readJson(text, "statement"), "statement");
+}
+
 /**
  * All that can be checked of a leaf by itself, once it is known to be in the log. `policies` are by their roots.
- * A caller with many leaves passes the schema compiled, which a page's content policy may forbid.
+ * A caller with many leaves may pass a quicker `parse`.
  */
 export function checkStatement(
   text: string,
   log: OpenLog,
   policies: ReadonlyMap<string, OpenPolicy>,
-  schema = statementSchema,
+  parse = readStatement,
 ): Statement {
-  const statement = read(schema, readJson(text, "statement"), "statement");
+  const statement = parse(text);
   if (statement.predicate.cell !== log.cell) throw new ProofError("The statement names another cell than the log.");
   if (statement.predicateType === receiptType) {
     replayDecisions(statement.predicate);

@@ -1,16 +1,16 @@
 import { hash } from "node:crypto";
-import { z } from "zod";
 import type { Evidence, PolicyProof } from "../../cells/proof/bundle.ts";
 import { type OpenLog, openLog } from "../../cells/proof/open-log.ts";
 import { type OpenPolicy, openPolicy } from "../../cells/proof/policy-proof.ts";
 import { decodeBase64, ProofError, read, readJson } from "../../cells/proof/proof-error.ts";
-import { checkStatement, type Statement, statementSchema } from "../../cells/proof/statement.ts";
+import { checkStatement, type Statement } from "../../cells/proof/statement.ts";
 import { rootFromProof } from "../../cells/proof/tree.ts";
 import { type LeafListing, type LeafSpan, readLeaves } from "../store/leaves.ts";
 import { lowestStoredLevel, sha256 } from "../store/log.ts";
 import type { PostgresPlace } from "../store/postgres-place.ts";
 import type { Database, Dialect } from "../store/tables.ts";
 import { checkFields, checkModel, columnsOf, eventLineSchema, eventOf, type Filter, passes } from "./event.ts";
+import { readStatementQuickly } from "./statement-reader.ts";
 import { countIn, emptyTally, type Tally } from "./tally.ts";
 
 /** `position` is a leaf's, and `line` an export's. Neither is there for a fault of the log as a whole. */
@@ -30,8 +30,6 @@ export type StorePlace = { file: string } | { postgres: PostgresPlace };
 export type CheckerSetup = { trust: unknown; filter: Filter; store?: StorePlace };
 
 export type Line = { number: number; text: string };
-
-const compiled = z.compile(statementSchema);
 
 /** The same as `leafHash`, without a copy of the leaf. */
 const hexLeafHash = (statement: string): string => hash("sha256", `\0${statement}`);
@@ -124,7 +122,7 @@ export class Checker {
     { tally }: Checked,
     checkListing: (statement: Statement) => void,
   ): void {
-    const statement = checkStatement(leaf.statement, this.#log, this.#policies, compiled);
+    const statement = checkStatement(leaf.statement, this.#log, this.#policies, readStatementQuickly);
     checkListing(statement);
     checkModel(statement, leaf.model);
     if (passes(this.#setup.filter, columnsOf(statement), leaf)) countIn(tally, statement, leaf.position, leaf.user);
