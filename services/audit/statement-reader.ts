@@ -11,11 +11,7 @@ const closing = '],"outcome":';
 /** No statement can hold it, so where it is found after parsing is where it was put. */
 const marker = randomUUID();
 
-const blocks = new LRUCache<string, object>({
-  max: 4096,
-  maxSize: 2 ** 23,
-  memoMethod: (block): object => JSON.parse(block),
-});
+const blocks = new LRUCache<string, object>({ max: 4096, maxSize: 2 ** 23 });
 
 /** As `readStatement`, but most of a receipt is its decisions, and a block of them that was seen before is not parsed again. */
 export function readStatementQuickly(text: string): Statement {
@@ -28,8 +24,11 @@ function withKnownDecisions(text: string): unknown {
   try {
     const statement = JSON.parse(`${text.slice(0, start)}"${marker}"${text.slice(end)}`);
     if (statement.predicate.decisions !== marker) return undefined;
+    const block = text.slice(start, end);
+    const known = blocks.get(block);
+    statement.predicate.decisions = known ?? JSON.parse(block);
     // The key is a slice, which keeps the whole text alive.
-    statement.predicate.decisions = blocks.memo(text.slice(start, end), { size: text.length });
+    if (!known) blocks.set(block, statement.predicate.decisions, { size: text.length });
     return statement;
   } catch {
     return undefined;

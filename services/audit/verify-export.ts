@@ -61,7 +61,7 @@ export function verifyExport(
 /** Events are many, and are parsed on other threads. */
 function contextIn({ number, text }: Line): ContextLine | undefined {
   if (!/"type"\s*:\s*"cloister\.(checkpoint|policy)"/.test(text)) return undefined;
-  return read(contextLineSchema, readJson(text, `line ${number}`), `line ${number}`);
+  return read(contextLineSchema, readJson(text, `export's line ${number}`), `export's line ${number}`);
 }
 
 function treeOf(size: number, frontier: string[]): Frontier {

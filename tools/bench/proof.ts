@@ -11,6 +11,7 @@ import type { Store } from "../../services/store/store.ts";
 import { cliPath, type TestCell, writeCell } from "../../test/support/cell.ts";
 import { fillLog, firstMs, sampleTurns } from "../../test/support/filled-log.ts";
 import { median } from "./measures.ts";
+import { fabricBytes } from "./proof/fabric-bytes.ts";
 
 const bundles = 1000;
 
@@ -41,6 +42,7 @@ export async function run(args: string[]): Promise<void> {
     await measureVerifying(cell);
     await measureBundles(store, count);
     await measureLists(store, count);
+    console.log(`| What a fabric with two witnesses adds to a bundle | ${await fabricBytes(store)} bytes | |`);
     console.log(`| Start-up, empty and full | ${emptyMs} ms, ${await startUpMs(cell)} ms | no growth |`);
   } finally {
     await store.close();
