@@ -10,29 +10,27 @@ import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "
 import type { CellConfig } from "./config/cell-schema.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
-import { type Documents, openLibrary } from "./documents/open-library.ts";
+import type { Documents } from "./documents/open-library.ts";
 import type { Egress } from "./egress/egress.ts";
-import { openToolServers } from "./egress/mcp/open-tool-servers.ts";
+import type { openToolServers } from "./egress/mcp/open-tool-servers.ts";
 import { followErasures } from "./erase/forgetting.ts";
-import { fabricView } from "./fabric/borrowing.ts";
 import type { FabricNode } from "./fabric/node.ts";
 import { Presence } from "./fabric/presence.ts";
 import type { GatewayContext } from "./gateway/context.ts";
 import { RunningTurns } from "./gateway/running.ts";
-import { loadDetector } from "./guard/detector.ts";
 import { scanMemory } from "./guard/scan-memory.ts";
-import { LocalModels } from "./inference/local-models.ts";
+import type { LocalModels } from "./inference/local-models.ts";
 import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
 import { currentLogKey, derivedKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
 import { policyEvidence } from "./proof/policy-evidence.ts";
 import { trustOf } from "./proof/trust.ts";
-import { type Budgets, openBudgets } from "./quota/open-budgets.ts";
-import { Runner } from "./sessions/runner.ts";
-import { Sweeper } from "./sessions/sweeper.ts";
+import type { Budgets } from "./quota/open-budgets.ts";
+import type { Runner } from "./sessions/runner.ts";
+import type { Sweeper } from "./sessions/sweeper.ts";
 import { newId, saltedDigest } from "./store/ids.ts";
-import { type OpenJournal, openJournal } from "./store/open-journal.ts";
+import type { OpenJournal } from "./store/open-journal.ts";
 import { openCellStore } from "./store/open-store.ts";
 import type { Store } from "./store/store.ts";
 import { startExporting } from "./telemetry/export.ts";
@@ -85,7 +83,7 @@ export function compose(config: CellConfig): Composition {
   };
   const { id, tier, region = null, clearance = null } = config.cell;
 
-  const factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
+  const _factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
     logger: async () => createLogger(id, config.logLevel),
     instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
     observer: async () => turnObserver(await get("logger"), await get("instruments")),
@@ -119,13 +117,14 @@ export function compose(config: CellConfig): Composition {
     keys: async () => new ApiKeys(await get("store")),
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
-    journal: async () => closing(await openJournal(config, await get("store"), await get("logger"))),
+    journal: async () => closing(await (await import("./store/open-journal.ts")).openJournal(config, await get("store"), await get("logger"))),
     async trust(): Promise<Parts["trust"]> {
       const [store, fabric, shelf] = [await get("store"), await get("fabric"), await get("shelf")];
       return async () => trustOf(await store.logKeys(), fabric, shelf);
     },
     async localModels(): Promise<LocalModels> {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
+      const { LocalModels } = await import("./inference/local-models.ts");
       return closing(new LocalModels(config.inference, await get("modelSettings"), observer));
     },
     async egress(): Promise<Egress | undefined> {
@@ -139,13 +138,14 @@ export function compose(config: CellConfig): Composition {
       );
     },
     guards: async () => ({
-      detect: await loadDetector(),
+      detect: await (await import("./guard/detector.ts")).loadDetector(),
       memory: scanMemory(),
       analyzers: analyzersOf(config, await get("egress")),
     }),
     async budgets(): Promise<Budgets> {
       // Opening the journal charges the turns that a crash cut off.
       const [journal, policy] = [await get("journal"), await get("policy")];
+      const { openBudgets } = await import("./quota/open-budgets.ts");
       const budgets = await openBudgets({
         config,
         store: await get("store"),
@@ -158,7 +158,12 @@ export function compose(config: CellConfig): Composition {
     },
     documents: async () =>
       closing(
-        await openLibrary({ config, cell: await get("cell"), store: await get("store"), logger: await get("logger") }),
+        await (await import("./documents/open-library.ts")).openLibrary({
+          config,
+          cell: await get("cell"),
+          store: await get("store"),
+          logger: await get("logger"),
+        }),
       ),
     async toolServers(): Promise<Parts["toolServers"]> {
       const parts = {
@@ -170,14 +175,15 @@ export function compose(config: CellConfig): Composition {
           return currentLogKey(config);
         },
       };
-      return closing(await openToolServers(parts));
+      return closing(await (await import("./egress/mcp/open-tool-servers.ts")).openToolServers(parts));
     },
     async sessions(): Promise<Runner> {
       const [{ owner, dead }, { wakeups }] = [await get("journal"), await get("budgets")];
       const ports = { library: await get("documents"), servers: await get("toolServers"), store: await get("store") };
+      const { Runner } = await import("./sessions/runner.ts");
       return new Runner({ ...ports, cell: await get("cell"), running: await get("running"), wakeups, owner, dead });
     },
-    sweeper: async () => closing(new Sweeper(await get("sessions"))),
+    sweeper: async () => closing(new (await import("./sessions/sweeper.ts")).Sweeper(await get("sessions"))),
     async witnessing(): Promise<Parts["witnessing"]> {
       const fabric = await get("fabric");
       if (!fabric) return undefined;
@@ -221,7 +227,7 @@ export function compose(config: CellConfig): Composition {
       const node = await get("fabric");
       await node?.join();
       return {
-        fabric: node && fabricView(node),
+        fabric: node && (await import("./fabric/borrowing.ts")).fabricView(node),
         id,
         tier,
         region,

@@ -103,15 +103,18 @@ it("keeps pins, receipts and budgets while cells, NATS, Redis and PostgreSQL are
   }
 
   expect([codes.has("hang"), codes.has("down"), inUs.requests]).toEqual([false, true, []]);
-  const spent = inEu.requests.filter((request) => lastUserText(request) === "budgeted").length * tokensPerTurn;
-  expect(spent).toBeLessThanOrEqual(tokensPerDay);
-  expect(spent).toBeGreaterThan(tokensPerDay / 2);
   const leaves: Json[] = [];
   for (const cell of [second, other])
-    leaves.push(
-      ...(await inside(cell, async ({ get }) => (await get("store")).listLeaves({ limit: 1e6, kind: "completed" }))),
-    );
-  const recorded = new Set(leaves.map(({ id }) => id));
+    leaves.push(...(await inside(cell, async ({ get }) => (await get("store")).listLeaves({ limit: 1e6 }))));
+  // A call that was cancelled when its forwarder was lost has used only its prompt, whatever the fake would have said.
+  const cancelled = leaves.filter(
+    ({ kind, workspace, statement }) =>
+      kind === "aborted" && workspace === "budgeted" && JSON.parse(statement).predicate.usage.inputTokens > 0,
+  );
+  const sent = inEu.requests.filter((request) => lastUserText(request) === "budgeted").length;
+  expect((sent - cancelled.length) * tokensPerTurn).toBeLessThanOrEqual(tokensPerDay);
+  expect(sent * tokensPerTurn).toBeGreaterThan(tokensPerDay / 2);
+  const recorded = new Set(leaves.filter(({ kind }) => kind === "completed").map(({ id }) => id));
   expect(acknowledged.length).toBeGreaterThan(100);
   expect(acknowledged.filter((id) => !recorded.has(id))).toEqual([]);
 }, 300_000);

@@ -112,8 +112,8 @@ export class RoundTrip<Request> {
 
   /** Counts the tokens so far, unless the round-trip has ended already. */
   abandon(): void {
-    // A vendor charges for a prompt that it was sent, and for an answer that it was writing unseen.
-    if (this.#observer && this.#candidate.route === "relay") {
+    // A provider has worked on a prompt that it was sent, and on an answer that it was writing unseen.
+    if (this.#observer && (this.#candidate.route === "relay" || this.#entry.digest === null)) {
       this.usage.inputTokens ||= likelyTokens(this.#work.size);
       if (this.#turn.caller.streamed === false)
         this.usage.outputTokens ||= this.#reservation?.atMost?.usage.outputTokens ?? 0;
