@@ -83,7 +83,7 @@ export function compose(config: CellConfig): Composition {
   };
   const { id, tier, region = null, clearance = null } = config.cell;
 
-  const _factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
+  const factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
     logger: async () => createLogger(id, config.logLevel),
     instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
     observer: async () => turnObserver(await get("logger"), await get("instruments")),
@@ -117,7 +117,10 @@ export function compose(config: CellConfig): Composition {
     keys: async () => new ApiKeys(await get("store")),
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
-    journal: async () => closing(await (await import("./store/open-journal.ts")).openJournal(config, await get("store"), await get("logger"))),
+    journal: async () =>
+      closing(
+        await (await import("./store/open-journal.ts")).openJournal(config, await get("store"), await get("logger")),
+      ),
     async trust(): Promise<Parts["trust"]> {
       const [store, fabric, shelf] = [await get("store"), await get("fabric"), await get("shelf")];
       return async () => trustOf(await store.logKeys(), fabric, shelf);
