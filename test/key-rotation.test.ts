@@ -8,7 +8,7 @@ import { successorOf } from "../services/keys/log-key-files.ts";
 import { derivedKey } from "../services/keys/signing-keys.ts";
 import { openStore } from "../services/store/store.ts";
 import { people, playedBy } from "./support/assistant.ts";
-import { type TestCell, writeCell } from "./support/cell.ts";
+import { eventually, type TestCell, writeCell } from "./support/cell.ts";
 import { emptyFabric, inside } from "./support/fabric.ts";
 import { type FakeVendor, startFakeVendor } from "./support/fake-vendor.ts";
 import { type Server, startPostgres, startRedis } from "./support/servers.ts";
@@ -97,7 +97,12 @@ it("in a fabric, reaches the root by succession, enrols again, and names the oth
   await fabric.apply();
   const other = await fabric.enroll("eu-2");
   await fabric.createKey({ user: "ben", workspace: "legal" });
-  for (const each of [other, cell]) await inside(each, async ({ get }) => (await get("fabric"))!.join());
+  await inside(other, async ({ get }) => (await get("fabric"))!.roster.publish());
+  await inside(cell, async ({ get }) => {
+    const node = (await get("fabric"))!;
+    await node.join();
+    await eventually(() => node.roster.unrevoked().some((each) => each.cell === "eu-2"));
+  });
   await cell.run(["key", "rotate"]);
   const root = JSON.parse(await readFile(join(fabric.root, "trust.json"), "utf8"));
   const { stdout } = await cell.run(["erase", "--user", "ben", "--yes", "--json"]);

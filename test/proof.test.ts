@@ -3,12 +3,16 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { Policy } from "../cells/policy/policy.ts";
+import { checkAgreement } from "../cells/proof/agreement.ts";
 import { verify } from "../cells/proof/library.ts";
+import { openLog } from "../cells/proof/open-log.ts";
 import { partsOf } from "../cells/proof/policy-parts.ts";
+import { type OpenPolicy, openPolicy } from "../cells/proof/policy-proof.ts";
 import { runChat } from "../cells/turn/chat.ts";
 import type { JournalEntry } from "../cells/turn/ports.ts";
 import { beginTurn } from "../cells/turn/turn.ts";
 import { policyEvidence } from "../services/proof/policy-evidence.ts";
+import { sha256 } from "../services/store/log.ts";
 import { cloister } from "./support/cell.ts";
 import { inside } from "./support/fabric.ts";
 import type { Json } from "./support/fake-vendor.ts";
@@ -32,7 +36,7 @@ describe("a session's bundle", () => {
   it("tells its story to someone who holds only the root's key", () => {
     const { story } = verify(bundle, world.trust, { witnesses: 1 }) as { story: string[] };
     for (const sentence of [
-      "all 3 receipts of one session",
+      "3 receipts are one session's history",
       "1 EMAIL",
       "It was given: document",
       "was NEGATIVE",
@@ -181,5 +185,20 @@ it("rejects the receipt of a cell that was built to relay a confidential turn, h
     expect(await relayed(blind, (text) => text.replace('"region":"eu/de"', '"region":"eu/fr"'))).toContain(
       "the cell's certificate differ",
     );
+  });
+});
+
+it("tells where a turn ran by the certificate of its time, and needs none from before the cell joined", () => {
+  const statement: Json = JSON.parse(bundle.statement);
+  const log = openLog(bundle, world.trust);
+  const policies = new Map<string, OpenPolicy>(
+    bundle.policies.map((each: Json) => [each.root, openPolicy(sha256, each, log)]),
+  );
+  const before = { ...statement.predicate, startedAtMs: statement.predicate.startedAtMs - 3_600_000 };
+  expect(() => checkAgreement(before, log, policies)).toThrow("no certificate for the time");
+  checkAgreement(before, { ...log, trustedAsItIs: true }, policies);
+  expect(verify(bundle, world.trust)).toMatchObject({
+    certified: { region: "eu/de" },
+    earlier: [{ certified: { region: "eu/de" } }, {}],
   });
 });

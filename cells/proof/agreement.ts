@@ -36,7 +36,7 @@ export function checkAgreement(turn: Turn, log: OpenLog, policies: ReadonlyMap<s
     const policy = policyOf(turn.earlierPolicies?.find(({ until }) => at < until)?.root ?? turn.policyRoot);
     if (!policy) continue;
     checkDecision(turn, decision, policy);
-    if (policy.version && decision.kind !== "gate") checkPlace(turn, decision.facts, log.certificates);
+    if (policy.version && decision.kind !== "gate") checkPlace(turn, decision.facts, log);
   }
 }
 
@@ -97,12 +97,25 @@ function checkGrant(
   );
 }
 
-function checkPlace({ startedAtMs }: Turn, { cell, labels }: Standing, certificates: Certificate[]): void {
-  const inForce = certificates.filter(
-    ({ issuedAtMs, expiresAtMs }) => issuedAtMs - skewMs <= startedAtMs && startedAtMs <= expiresAtMs + skewMs,
+/** A revoked certificate counts too: it is still the root's word for where the cell stood then. */
+export function certificatesAt(atMs: number, { certificates }: OpenLog): Certificate[] {
+  return certificates.filter(
+    ({ issuedAtMs, expiresAtMs }) => issuedAtMs - skewMs <= atMs && atMs <= expiresAtMs + skewMs,
   );
+}
+
+export function certifies({ region, clearance }: Certificate, { cell, labels }: Standing): boolean {
+  return region === cell.region && (clearance ?? labels[0]) === cell.clearance;
+}
+
+function checkPlace({ startedAtMs }: Turn, standing: Standing, log: OpenLog): void {
+  // The cell may have run alone under the very policy that the root signed later.
+  if (log.trustedAsItIs && log.certificates.every(({ issuedAtMs }) => startedAtMs < issuedAtMs)) return;
+  const inForce = certificatesAt(startedAtMs, log);
   if (inForce.length === 0) throw new ProofError("The cell has no certificate for the time of the receipt.");
-  const fits = ({ region, clearance }: Certificate): boolean =>
-    region === cell.region && (clearance ?? labels[0]) === cell.clearance;
-  agree(inForce.some(fits), "the cell's region or clearance", "the cell's certificate");
+  agree(
+    inForce.some((each) => certifies(each, standing)),
+    "the cell's region or clearance",
+    "the cell's certificate",
+  );
 }

@@ -3,7 +3,7 @@ import { explain, explainRefusal } from "../policy/explain.ts";
 import { inWords } from "../tools/gate.ts";
 import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
-import type { Verified, VerifiedLeaf } from "./verify.ts";
+import type { Place, Verified, VerifiedLeaf } from "./verify.ts";
 
 const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
 
@@ -29,20 +29,18 @@ const endings = {
 
 /** What a verified statement says, a sentence for each step. */
 export function storyOf(verified: Verified): string[] {
-  const { origin, logSize, earlier, certified, policies, witnesses } = verified;
+  const { origin, logSize, earlier, policies, witnesses } = verified;
   const versions = policies.flatMap(({ version }) => version ?? []);
   const cosigners = witnesses.map(({ cell, atMs }) => `${cell} at ${utc.format(atMs)} UTC`);
   return [
     ...(earlier.length > 0
-      ? [`These are all ${earlier.length + 1} receipts of one session up to the last, in an unbroken chain.`]
+      ? [`These ${earlier.length + 1} receipts are one session's history up to the last, in an unbroken chain.`]
       : []),
     ...[...earlier, verified].flatMap((leaf) => [
       `${leaf.statement.predicate.id} is leaf ${leaf.index} of ${logSize} in the signed log ${origin}.`,
+      placeStory(leaf),
       ...leafStory(leaf),
     ]),
-    certified
-      ? `The root certifies the cell as in ${certified.region ?? "no region"}, cleared for ${certified.clearance ?? "the lowest label"}.`
-      : "The cell's region and clearance rest on its own key.",
     ...(policies.length === 0
       ? []
       : [
@@ -54,6 +52,14 @@ export function storyOf(verified: Verified): string[] {
       ? `The log was witnessed by ${cosigners.join(", ")}.`
       : "No other cell has cosigned this checkpoint.",
   ];
+}
+
+function placeStory({ certified, statement: { predicate } }: VerifiedLeaf & Place): string {
+  const claimed =
+    "decisions" in predicate ? predicate.decisions.find((each) => each.kind !== "gate")?.facts.cell : undefined;
+  const place = certified ?? claimed;
+  if (!place) return "Nothing vouches for the cell's region.";
+  return `${certified ? "The root certifies the cell as" : "By its own word, the cell was"} in ${place.region ?? "no region"}, cleared for ${place.clearance ?? "the lowest label"}.`;
 }
 
 function leafStory({ statement, disclosed }: VerifiedLeaf): string[] {

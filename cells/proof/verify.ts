@@ -3,6 +3,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { isSignedAs } from "../fabric/signed.ts";
 import { canonical } from "../tools/arguments.ts";
+import { certificatesAt, certifies } from "./agreement.ts";
 import { bundleSchema, type Entry, firstBundleSchema, type VerificationBundle } from "./bundle.ts";
 import { checkChain } from "./chain.ts";
 import { checkDisclosure, type Disclosed, type Kept } from "./disclosure.ts";
@@ -17,17 +18,19 @@ import { firstBundleType, receiptType } from "./type-names.ts";
 
 export type VerifiedLeaf = { statement: Statement; index: number; disclosed: Disclosed };
 
-export type Verified = VerifiedLeaf & {
-  origin: string;
-  logSize: number;
-  /** The session's receipts before this one, where the bundle covers a whole session. */
-  earlier: VerifiedLeaf[];
-  /** What the root says of the cell. Null where only the cell's own key is trusted. */
-  certified: { region: string | null; clearance: string | null } | null;
-  /** A null version is one that only the cell vouches for. */
-  policies: { root: string; version: number | null }[];
-  witnesses: { cell: string; atMs: number }[];
-};
+/** What the root says of the cell at that time. Null where the place rests on the cell's own word. */
+export type Place = { certified: { region: string | null; clearance: string | null } | null };
+
+export type Verified = VerifiedLeaf &
+  Place & {
+    origin: string;
+    logSize: number;
+    /** The session's receipts before this one, where the bundle covers a whole session. */
+    earlier: (VerifiedLeaf & Place)[];
+    /** A null version is one that only the cell vouches for. */
+    policies: { root: string; version: number | null }[];
+    witnesses: { cell: string; atMs: number }[];
+  };
 
 export type Demands = Kept & { witnesses?: number | undefined };
 
@@ -55,22 +58,34 @@ export function verifyBundle(untrusted: unknown, trust: unknown, demands: Demand
   }
   // Last, so that a change is named by the check that it breaks, where there is one.
   if ("seal" in bundle) checkSeal(bundle, log);
-  const { origin, size: logSize, witnesses, certificates } = log;
+  const { origin, size: logSize, witnesses } = log;
   if (witnesses.length < (demands.witnesses ?? 0))
     throw new ProofError(
       `The checkpoint has ${witnesses.length} trusted cosignatures, and ${demands.witnesses} are required.`,
     );
-  const { region = null, clearance = null } = certificates.at(-1) ?? {};
-  const leafOf = ({ statement, index, disclosed }: VerifiedLeaf): VerifiedLeaf => ({ statement, index, disclosed });
+  const leafOf = ({ statement, index, disclosed }: VerifiedLeaf): VerifiedLeaf & Place => ({
+    statement,
+    index,
+    disclosed,
+    certified: certifiedPlace(statement, log),
+  });
   return {
     ...leafOf(last),
     origin,
     logSize,
     earlier: earlier.map(leafOf),
-    certified: certificates.length > 0 ? { region, clearance } : null,
     policies: Array.from(policies.values(), ({ root, version }) => ({ root, version })),
     witnesses,
   };
+}
+
+function certifiedPlace({ predicate }: Statement, log: OpenLog): Place["certified"] {
+  const standings =
+    "decisions" in predicate ? predicate.decisions.flatMap((each) => (each.kind === "gate" ? [] : each.facts)) : [];
+  const found = certificatesAt("atMs" in predicate ? predicate.atMs : predicate.startedAtMs, log).findLast((each) =>
+    standings.every((standing) => certifies(each, standing)),
+  );
+  return found ? { region: found.region, clearance: found.clearance } : null;
 }
 
 function checkEntry(

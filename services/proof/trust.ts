@@ -7,7 +7,7 @@ import type { LogKeys } from "../store/log-keys.ts";
 export function trustOf({ current, retired }: LogKeys, fabric: FabricNode | undefined, { trusted }: Shelf): Trust {
   return {
     logKeys: [current, ...retired.map(({ from }) => from)],
-    ...(retired.length > 0 && { retired }),
+    retired,
     root: fabric?.authority.identity.root,
     revoked: [...(fabric?.authority.revoked ?? [])],
     modelKeys: trusted.map((key) => key.export({ type: "spki", format: "pem" }) as string),

@@ -1,3 +1,6 @@
+import { z } from "zod";
+import { bundleSchema } from "../../cells/proof/bundle.ts";
+import { actionSchema, receiptSchema } from "../../cells/proof/receipt.ts";
 import { jsonSchemaFiles } from "../../services/config/json-schemas.ts";
 import { cliReference } from "./cli-reference.ts";
 import { configReference } from "./config-reference.ts";
@@ -7,7 +10,13 @@ export function generatedFiles(): Record<string, string> {
   const schemas = Object.entries(jsonSchemaFiles()).map(([name, text]) => [`schemas/${name}`, text]);
   return {
     ...Object.fromEntries(schemas),
+    "schemas/bundle.schema.json": schemaText(bundleSchema),
+    "schemas/statement.schema.json": schemaText(z.union([receiptSchema, actionSchema])),
     "docs/configuration-reference.md": configReference(),
     "docs/cli.md": cliReference(),
   };
+}
+
+function schemaText(schema: z.ZodType): string {
+  return `${JSON.stringify(z.toJSONSchema(schema, { io: "input", reused: "ref" }), null, 2)}\n`;
 }
