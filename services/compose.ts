@@ -184,7 +184,16 @@ export function compose(config: CellConfig): Composition {
       const [{ owner, dead }, { wakeups }] = [await get("journal"), await get("budgets")];
       const ports = { library: await get("documents"), servers: await get("toolServers"), store: await get("store") };
       const { Runner } = await import("./sessions/runner.ts");
-      return new Runner({ ...ports, cell: await get("cell"), running: await get("running"), wakeups, owner, dead });
+      const operations = await (await import("./operations/operations.ts")).openOperations(get);
+      return new Runner({
+        ...ports,
+        operations,
+        cell: await get("cell"),
+        running: await get("running"),
+        wakeups,
+        owner,
+        dead,
+      });
     },
     sweeper: async () => closing(new (await import("./sessions/sweeper.ts")).Sweeper(await get("sessions"))),
     async witnessing(): Promise<Parts["witnessing"]> {

@@ -42,7 +42,7 @@ export async function act(run: Run, toolbox: Toolbox, call: Call): Promise<Human
     record.result = "started";
     if (prepared.aliases) record.redactions = prepared.aliases.counts;
     outcome = tool.builtIn
-      ? await tool.builtIn.run(run, prepared.given, reply?.binding === null ? reply : undefined)
+      ? await tool.builtIn.run(run, prepared.given, reply?.binding === null ? reply : undefined, call.id)
       : await send(run, call, judged, prepared);
     record.result = outcome === "unknown" ? outcome : outcome.status;
   } else outcome = refused(judged, reply);

@@ -28,13 +28,18 @@ export type BuiltIn = {
   /** What is wrong with the arguments, if anything. */
   check(given: Arguments): string | undefined;
   /** `reply` is the person's, when it runs again after having asked. */
-  run(run: Run, given: Arguments, reply: HumanDecision | undefined): Promise<Outcome> | Outcome;
+  run(run: Run, given: Arguments, reply: HumanDecision | undefined, callId: string): Promise<Outcome> | Outcome;
 };
 
 export function builtIn<Schema extends z.ZodObject>(
   [name, effect, description]: [string, Effect, string],
   schema: Schema,
-  handle: (run: Run, given: z.output<Schema>, reply: HumanDecision | undefined) => ReturnType<BuiltIn["run"]>,
+  handle: (
+    run: Run,
+    given: z.output<Schema>,
+    reply: HumanDecision | undefined,
+    callId: string,
+  ) => ReturnType<BuiltIn["run"]>,
 ): BuiltIn {
   const { $schema: _, ...parameters } = z.toJSONSchema(schema, { io: "input" });
   return {
@@ -44,7 +49,7 @@ export function builtIn<Schema extends z.ZodObject>(
       const { error } = schema.safeParse(given);
       return error && z.prettifyError(error);
     },
-    run: (run, given, reply) => handle(run, schema.parse(given), reply),
+    run: (run, given, reply, callId) => handle(run, schema.parse(given), reply, callId),
   };
 }
 

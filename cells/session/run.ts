@@ -3,11 +3,18 @@ import type { ToolServers } from "../tools/servers.ts";
 import { Fault, type Notice, notice } from "../turn/notice.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Library, Reader } from "../workspace/library.ts";
+import type { BuiltIn } from "./built-in.ts";
 import type { SessionMessage } from "./parts.ts";
 import type { Note, Session, Work } from "./state.ts";
 import type { SessionCommit, SessionPort } from "./store.ts";
 
-export type RunPorts = { store: SessionPort; library: Library; servers: ToolServers };
+export type RunPorts = {
+  store: SessionPort;
+  library: Library;
+  servers: ToolServers;
+  /** The product's own operations, as tools of the server `cloister`. */
+  operations?: BuiltIn[] | undefined;
+};
 
 /** One stretch of work on a session's last message, by the one process that owns it now. It is one turn, with one receipt. */
 export type Run = RunPorts & {

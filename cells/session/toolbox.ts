@@ -35,7 +35,7 @@ export type Resolved = {
 export class Toolbox {
   readonly #run: Run;
   readonly #definitions = new Map<string, ToolDefinition>();
-  readonly #builtIns = new Map(builtIns.map((tool) => [tool.definition.name, tool]));
+  readonly #builtIns: Map<string, BuiltIn>;
   readonly #wireNames = new Map<string, string>();
   readonly #named = new Map<string, string>();
   #usable: ToolDefinition[] = [];
@@ -43,6 +43,7 @@ export class Toolbox {
 
   private constructor(run: Run) {
     this.#run = run;
+    this.#builtIns = new Map([...builtIns, ...(run.operations ?? [])].map((tool) => [tool.definition.name, tool]));
   }
 
   /** A server is not so much as connected to unless a grant reaches it and the turn could use it. */
@@ -54,7 +55,8 @@ export class Toolbox {
       const shut = !grant || ["tier", "pin"].includes(gate(standingFacts(run.turn, "agent", grant, { server })).reason);
       return shut ? [] : run.servers.list(name, run.turn.caller.signal).catch(() => []);
     });
-    toolbox.#fill([...builtIns.map(({ definition }) => definition), ...(await Promise.all(lists)).flat()]);
+    const own = [...toolbox.#builtIns.values()].map(({ definition }) => definition);
+    toolbox.#fill([...own, ...(await Promise.all(lists)).flat()]);
     return toolbox;
   }
 

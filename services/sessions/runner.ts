@@ -53,9 +53,12 @@ export class Runner {
 
   /** Called in the session's mailbox. Once it resolves, the run holds `slot` and records the turn. */
   async start(start: Omit<Start, "controller">, slot: Slot): Promise<Activation> {
-    const { running, owner, cell, library, servers, store, wakeups } = this.parts;
+    const { running, owner, cell, library, servers, operations, store, wakeups } = this.parts;
     const { id } = start.opened.session;
-    const activation = new Activation({ library, servers, store, wakeups }, { ...start, controller: slot.controller });
+    const activation = new Activation(
+      { library, servers, operations, store, wakeups },
+      { ...start, controller: slot.controller },
+    );
     await activation.claim(owner, start.opened.changed);
     // If even its failure cannot be saved, the session still names this owner, and the next sweep takes it up.
     const ended = new Promise(setImmediate)

@@ -1,0 +1,11 @@
+import type { BuiltIn } from "../../cells/session/built-in.ts";
+import type { Composition } from "../compose.ts";
+
+/** Each family asks for its parts when a tool runs, since some of them are made from the sessions that it serves. */
+type Family = (get: Composition["get"]) => BuiltIn[];
+
+const families: Family[] = [];
+
+export async function openOperations(get: Composition["get"]): Promise<BuiltIn[]> {
+  return families.flatMap((family) => family(get));
+}
