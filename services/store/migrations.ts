@@ -1,4 +1,5 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
+import { keepChanges } from "./changes/schema.ts";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
 import { keepTombstones } from "./erase/tombstones.ts";
@@ -19,6 +20,7 @@ export const migrations = {
   "007-evidence": keepEvidenceTable,
   "008-leaf-indexes": indexLeaves,
   "009-tombstones": keepTombstones,
+  "010-changes": keepChanges,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -1,4 +1,5 @@
 import { readAllowances, swapAllowances } from "./allowances.ts";
+import { changeStore } from "./changes/change-store.ts";
 import { documentStore } from "./documents/document-store.ts";
 import { erasureStore } from "./erase/erasure-store.ts";
 import { LateTurns } from "./erase/tombstones.ts";
@@ -50,6 +51,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
 
   return {
     ...documentStore(db, dialect),
+    ...changeStore(db, log),
     ...toolPinStore(db, log),
     ...sessionStore(db),
     ...proofs,

@@ -6,6 +6,7 @@ import { createBirpc } from "birpc";
 import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
+import type { ChangeStore } from "./changes/change-store.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
 import type { ErasureStore } from "./erase/erasure-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
@@ -24,7 +25,14 @@ import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 
 /** A cell's durable state. A change resolves once it is on disk. Several processes may hold the same store open. */
-export interface Store extends DocumentStore, ErasureStore, LogKeyStore, ToolPinStore, SessionStore, ProofStore {
+export interface Store
+  extends ChangeStore,
+    DocumentStore,
+    ErasureStore,
+    LogKeyStore,
+    ToolPinStore,
+    SessionStore,
+    ProofStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted
    * once. Returns the ids of the turns that already had another.

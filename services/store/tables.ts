@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import type { ChangeTables } from "./changes/schema.ts";
 import type { DocumentTables } from "./documents/schema.ts";
 import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
@@ -9,7 +10,8 @@ export type Database = Kysely<Tables>;
 
 export type Dialect = "sqlite" | "postgres";
 
-export type Tables = DocumentTables &
+export type Tables = ChangeTables &
+  DocumentTables &
   EvidenceTables &
   SessionTables &
   TombstoneTables &

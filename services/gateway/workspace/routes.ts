@@ -1,6 +1,7 @@
 import { sessionBundleRoute } from "../receipts.ts";
+import { changeRoutes } from "./changes.ts";
 import { peopleRoutes } from "./people.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { turnRoutes } from "./turns.ts";
 
-export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes];
+export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes, ...changeRoutes];

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { sql } from "kysely";
+import { eraseChanges } from "../changes/erase.ts";
 import type { Leaf, Log } from "../log.ts";
 import type { Database, Dialect } from "../tables.ts";
 import { dropSalts, shutOut, unlink } from "./accounts.ts";
@@ -40,6 +41,7 @@ export function erasureStore(db: Database, log: Log, dialect: Dialect): ErasureS
       await eraseUploads(db, dialect, subject);
       await eraseReader(db, dialect, subject);
       await eraseQuotations(db, subject);
+      await eraseChanges(db, subject);
       await eraseReplies(db, subject);
       await dropSalts(db, subject);
       const sha256 = hash("sha256", subject.principals.map(({ id }) => id).join(" "));

@@ -113,7 +113,7 @@ function saveWaiting(db: Database, { id, revision, state }: Session, messages: S
   });
 }
 
-async function goneAmong(db: Database, ids: string[]): Promise<Set<string>> {
+export async function goneAmong(db: Database, ids: string[]): Promise<Set<string>> {
   const gone = new Set(ids);
   if (gone.size === 0) return gone;
   for (const { id } of await db.selectFrom("documents").select("id").where("id", "in", ids).execute()) gone.delete(id);

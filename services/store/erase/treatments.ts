@@ -8,6 +8,8 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   sessions: ["deleted", "theirs; in others', summaries, aliases and passages from a document that is gone"],
   messages: ["deleted", "theirs, with ratings; others' answers from a document that is gone; their replies in results"],
   decisions: ["deleted", "theirs, and those from a document that is gone; in the rest, their name and answers"],
+  changes: ["deleted", "theirs, and those from a document that is gone; in the rest, their name and comments"],
+  change_revisions: ["deleted", "with the change"],
   notes: ["deleted", "theirs, and those from a document that is gone"],
   documents: ["deleted", "those that they uploaded; in the rest, their name among the readers"],
   document_forms: ["deleted", "with the document"],
