@@ -71,7 +71,11 @@ type Parts = {
 };
 
 /** A cell's parts, each made when it is first asked for, so that a small command starts little. */
-export type Composition = { get<Name extends keyof Parts>(name: Name): Promise<Parts[Name]>; close(): Promise<void> };
+export type Composition = {
+  config: CellConfig;
+  get<Name extends keyof Parts>(name: Name): Promise<Parts[Name]>;
+  close(): Promise<void>;
+};
 
 export function compose(config: CellConfig): Composition {
   const scope = container.createChildContainer();
@@ -257,6 +261,7 @@ export function compose(config: CellConfig): Composition {
     scope.register(name, { useFactory: instanceCachingFactory<unknown>(make) });
 
   return {
+    config,
     get,
     // tsyringe does not dispose of what a factory made.
     async close(): Promise<void> {

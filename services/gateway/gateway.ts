@@ -1,4 +1,5 @@
 import type { AddressInfo } from "node:net";
+import { type Duplex, duplexPair } from "node:stream";
 import { createSecureContext } from "node:tls";
 import { type FastifyInstance, type FastifyReply, fastify } from "fastify";
 import { Fault, notice, noticeKinds, noticeOf } from "../../cells/turn/notice.ts";
@@ -34,16 +35,7 @@ export type Gateway = {
 };
 
 export async function startGateway(http: CellConfig["http"], context: GatewayContext): Promise<Gateway> {
-  const { running } = context;
-  const app = fastify({
-    https: await loadTls(http),
-    requestTimeout: requestTimeoutMs,
-    return503OnClosing: false,
-    routerOptions: { maxParamLength: 256 },
-    frameworkErrors: (error, _request, reply) => sendFailure(context, reply as FastifyReply, error),
-  }) as unknown as FastifyInstance;
-  registerRoutes(app, http, context);
-
+  const app = createApp(http, context, await loadTls(http));
   const listen = parseListen(http.listen) as Listen;
   await app.listen(listen).catch((error: unknown) => Promise.reject(listenError(http.listen, error)));
   const { address, family, port } = app.server.address() as AddressInfo;
@@ -51,19 +43,61 @@ export async function startGateway(http: CellConfig["http"], context: GatewayCon
 
   return {
     url: `${http.tls ? "https" : "http"}://${host}:${port}`,
-    async close(hurry): Promise<void> {
-      const cutShort = (): void => {
-        running.cutShort();
-        setTimeout(() => app.server.closeAllConnections(), lingerMs).unref();
-      };
-      const deadline = setTimeout(cutShort, http.drainSeconds * 1000);
-      hurry.addEventListener("abort", cutShort);
-      await running.drain();
-      clearTimeout(deadline);
-      cutShort();
-      await app.close();
-    },
+    close: (hurry) => closeApp(app, context, http.drainSeconds, hurry),
   };
+}
+
+/** The same routes with no listener, for a command that runs the cell itself. `connect` gives one end of a pipe. */
+export async function embedGateway(
+  http: CellConfig["http"],
+  context: GatewayContext,
+): Promise<{ connect(): Duplex; close(): Promise<void> }> {
+  const app = createApp(http, context, null);
+  await app.ready();
+  return {
+    connect(): Duplex {
+      const [client, server] = duplexPair();
+      client.on("close", () => server.destroy());
+      server.on("close", () => client.destroy());
+      app.server.emit("connection", server);
+      return client;
+    },
+    close: () => closeApp(app, context, 0, new AbortController().signal),
+  };
+}
+
+function createApp(
+  http: CellConfig["http"],
+  context: GatewayContext,
+  https: Awaited<ReturnType<typeof loadTls>>,
+): FastifyInstance {
+  const app = fastify({
+    https,
+    requestTimeout: requestTimeoutMs,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: 256 },
+    frameworkErrors: (error, _request, reply) => sendFailure(context, reply as FastifyReply, error),
+  }) as unknown as FastifyInstance;
+  registerRoutes(app, http, context);
+  return app;
+}
+
+async function closeApp(
+  app: FastifyInstance,
+  { running }: GatewayContext,
+  drainSeconds: number,
+  hurry: AbortSignal,
+): Promise<void> {
+  const cutShort = (): void => {
+    running.cutShort();
+    setTimeout(() => app.server.closeAllConnections(), lingerMs).unref();
+  };
+  const deadline = setTimeout(cutShort, drainSeconds * 1000);
+  hurry.addEventListener("abort", cutShort);
+  await running.drain();
+  clearTimeout(deadline);
+  cutShort();
+  await app.close();
 }
 
 function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context: GatewayContext): void {

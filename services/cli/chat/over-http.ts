@@ -1,11 +1,13 @@
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { Agent, fetch, type Response } from "undici";
+import { Agent, type buildConnector, fetch, type Response } from "undici";
 import { Fault, type Notice } from "../../../cells/turn/notice.ts";
 import type { WireChunk } from "../../gateway/openai-chat/schema.ts";
 import type { Asker, Reply } from "./asker.ts";
 
-/** With `ownCertificate`, that one certificate is trusted, whatever name it has. */
-export type Door = { url: string; key: string; ownCertificate?: string | undefined };
+/** With `ownCertificate`, that one certificate is trusted, whatever name it has. A `pipe` takes the network's place. */
+export type Door = { url: string; key: string; ownCertificate?: string | undefined; pipe?: () => Duplex };
 
 export type Call = {
   method: string;
@@ -17,11 +19,13 @@ export type Call = {
 /** `path` is what follows /v1. A notice is thrown as a `Fault`. */
 export type Caller = (path: string, call: Call) => Promise<Response>;
 
-export function callerAt({ url, key, ownCertificate }: Door): Caller {
+export function callerAt({ url, key, ownCertificate, pipe }: Door): Caller {
+  const piped: buildConnector.connector | undefined =
+    pipe && ((_, connected): void => void setImmediate(connected, null, pipe() as Socket));
   const connect = ownCertificate
     ? { ca: ownCertificate, allowPartialTrustChain: true, checkServerIdentity: (): undefined => undefined }
     : {};
-  const dispatcher = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
+  const dispatcher = new Agent({ connect: piped ?? connect, headersTimeout: 0, bodyTimeout: 0 });
   return async (path, call) => {
     const response = await fetch(`${url.replace(/(\/v1)?\/*$/, "")}/v1${path}`, {
       ...call,

@@ -1,5 +1,4 @@
 import type { Wishes } from "../../../cells/documents/keeping.ts";
-import { noticeOf } from "../../../cells/turn/notice.ts";
 import type { Principal } from "../../../cells/turn/turn.ts";
 import type { Passage } from "../../../cells/workspace/library.ts";
 import { welcome } from "../../../cells/workspace/welcome.ts";
@@ -9,6 +8,7 @@ import type { Page } from "../../documents/open-library.ts";
 import { tooLarge } from "../../gateway/read-body.ts";
 import { reachCell, type Target } from "../chat/connect.ts";
 import type { Call, Caller } from "../chat/over-http.ts";
+import { homeElsewhere } from "../reach.ts";
 
 /** A workspace's documents, wherever they are. A notice is thrown as a `Fault`. */
 export type Desk = {
@@ -26,15 +26,7 @@ export function withDesk(target: Target, use: (desk: Desk) => Promise<void>): Pr
   return reachCell(target, {
     overHttp: async (door) => use(remoteDesk((await import("../chat/over-http.ts")).callerOfHome(door))),
     inProcess: async (parts, principal) => use(await ownDesk(parts, principal)),
-    async elsewhere({ get }, who): Promise<string | undefined> {
-      const cell = await get("cell");
-      try {
-        welcome(cell, who, "keep");
-        return undefined;
-      } catch (error) {
-        return noticeOf(error).address;
-      }
-    },
+    elsewhere: homeElsewhere,
   });
 }
 
