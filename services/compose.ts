@@ -163,15 +163,11 @@ export function compose(config: CellConfig): Composition {
       journal.onReplicaLost(() => budgets.recount());
       return closing(budgets);
     },
-    documents: async () =>
-      closing(
-        await (await import("./documents/open-library.ts")).openLibrary({
-          config,
-          cell: await get("cell"),
-          store: await get("store"),
-          logger: await get("logger"),
-        }),
-      ),
+    async documents(): Promise<Documents> {
+      const parts = { config, cell: await get("cell"), store: await get("store"), logger: await get("logger") };
+      const library = await (await import("./documents/open-library.ts")).openLibrary(parts);
+      return closing((await import("./knowledge/finding.ts")).withEntries(parts, library));
+    },
     async toolServers(): Promise<Parts["toolServers"]> {
       const parts = {
         config,
@@ -187,9 +183,11 @@ export function compose(config: CellConfig): Composition {
     async sessions(): Promise<Runner> {
       const [{ owner, dead }, { wakeups }] = [await get("journal"), await get("budgets")];
       const ports = { library: await get("documents"), servers: await get("toolServers"), store: await get("store") };
+      const { knowledgePort } = await import("./knowledge/finding.ts");
       const { Runner } = await import("./sessions/runner.ts");
       const operations = await (await import("./operations/operations.ts")).openOperations(get);
       return new Runner({
+        knowledge: knowledgePort({ cell: await get("cell"), store: ports.store }),
         ...ports,
         operations,
         cell: await get("cell"),

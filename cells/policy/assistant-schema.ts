@@ -1,10 +1,23 @@
 import { z } from "zod";
-import { idSchema } from "./words.ts";
+import { knowledgeLimits, provenances } from "../knowledge/entry.ts";
+import { idSchema, userSchema } from "./words.ts";
 
 export const briefingFields = ["workspace", "organization", "user", "mode", "date"] as const;
 
 const fieldsAreKnown = (text: string): boolean =>
   Array.from(text.matchAll(/\{\{\s*(.*?)\s*\}\}/g)).every(([, name]) => briefingFields.some((field) => field === name));
+
+const knowledgeSchema = z.strictObject({
+  entries: z.int().min(0).max(20).default(3).describe("The most entries that enter a prompt by themselves."),
+  provenance: z
+    .array(z.enum(provenances))
+    .max(provenances.length)
+    .default(["person", "document"])
+    .describe("Whose text may, once it is approved: a `person`'s, a `document`'s or a `model`'s."),
+  reviewers: z.array(userSchema).min(1).max(100).optional().describe("Users or groups. Default: the owners."),
+  secondPerson: z.boolean().default(false).describe("Nobody approves an entry that they added."),
+  days: z.int().min(1).max(knowledgeLimits.days).default(365).describe("How long an approval lasts, unless it says."),
+});
 
 export const assistantSchema = z.strictObject({
   briefing: z
@@ -30,6 +43,7 @@ export const assistantSchema = z.strictObject({
     .default(2048)
     .describe("The longest that a local model may write in one round-trip."),
   passages: z.int().min(0).max(20).default(4).describe("The most passages that are bound before the first round-trip."),
+  knowledge: knowledgeSchema.prefault({}).describe("Curated knowledge: who reviews it, and what enters a prompt."),
   decisionDays: z
     .number()
     .min(0.00001)

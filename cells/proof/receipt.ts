@@ -38,15 +38,23 @@ const decision = z.discriminatedUnion("kind", [
 const after = count.optional();
 
 const labelSource = z.object({
-  source: z.enum(["floor", "declared", "marking", "value", "session", "document", "note", "tool"]),
+  source: z.enum(["floor", "declared", "marking", "value", "session", "document", "note", "knowledge", "tool"]),
   label: z.string(),
   after,
 });
 
-const taint = z.object({ source: z.enum(["prompt", "history", "attachment", "document", "note", "tool"]), after });
+const taint = z.object({
+  source: z.enum(["prompt", "history", "attachment", "document", "note", "knowledge", "tool"]),
+  after,
+});
 
 /** A document's or note's id says nothing of its name. */
-const bound = z.object({ kind: z.enum(["document", "note", "tool"]), id: z.string(), label: z.string(), after });
+const bound = z.object({
+  kind: z.enum(["document", "note", "knowledge", "tool"]),
+  id: z.string(),
+  label: z.string(),
+  after,
+});
 
 export const receiptSchema = z.object({
   _type: z.literal(statementType),
@@ -121,6 +129,10 @@ export const actionSchema = z.object({
       "store.migrate",
       "tool.accept",
       "log.rotate",
+      "knowledge.approve",
+      "knowledge.reject",
+      "knowledge.retire",
+      "knowledge.delete",
       "user.erase",
       "witness.alarm",
       "witness.reset",

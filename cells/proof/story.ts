@@ -15,6 +15,7 @@ const sources = {
   session: "its session",
   document: "a document",
   note: "a note",
+  knowledge: "an entry of knowledge",
   tool: "a tool's result",
 };
 

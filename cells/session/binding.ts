@@ -69,7 +69,7 @@ export function bindPassages(run: Run, passages: Passage[]): (Passage & { marker
 /** The one way for untrusted text into a prompt. It raises the label, taints the session, and is recorded. */
 export function bindText(
   run: Run,
-  source: { kind: "document" | "note" | "tool"; id: string; label: string },
+  source: { kind: "document" | "note" | "knowledge" | "tool"; id: string; label: string },
   text: string,
 ): string {
   const { turn } = run;
@@ -113,7 +113,7 @@ export async function checkSources(run: Run): Promise<void> {
   }
 }
 
-function addSource({ session: { state }, answer }: Run, id: string): void {
+export function addSource({ session: { state }, answer }: Run, id: string): void {
   if (state.sources.some((span) => span.id === id && span.to === undefined)) return;
   if (state.sources.length >= maxSourceSpans)
     throw new Fault(

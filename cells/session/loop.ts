@@ -1,3 +1,4 @@
+import { bindKnowledge } from "../knowledge/context.ts";
 import { act } from "./act.ts";
 import { bindContext, checkSources } from "./binding.ts";
 import { citationsFor } from "./citations.ts";
@@ -20,6 +21,7 @@ export async function runSession(run: Run): Promise<void> {
   try {
     await checkSources(run);
     await bindContext(run);
+    await bindKnowledge(run);
     await endRun(run, await iterate(run, await Toolbox.open(run)));
   } catch (error) {
     await failRun(run, error);

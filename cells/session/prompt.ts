@@ -1,4 +1,5 @@
 import { fence, fenceInstructions, untrustedNotice } from "../guard/untrusted.ts";
+import { knowledgeText } from "../knowledge/context.ts";
 import type { Mode } from "../tools/gate.ts";
 import type { Message } from "../turn/message.ts";
 import type { ChatRequest } from "../turn/model.ts";
@@ -111,6 +112,7 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
 function currentQuestion(run: Run, room: number): Message {
   const { question, work } = run;
   const { role, parts } = questionOf(question, fileChars(run, room), true);
+  if (run.known?.length) parts.unshift({ type: "text", text: knowledgeText(run, room / 6) });
   const passages: string[] = [];
   let left = room / (question.parts.some(({ type }) => type === "file") ? 4 : 2);
   for (const [at, passage] of (work.passages ?? []).slice(0, work.prebound).entries()) {

@@ -1,3 +1,4 @@
+import type { KnowledgePort } from "../knowledge/entry.ts";
 import type { Workspace } from "../policy/policy.ts";
 import type { ToolServers } from "../tools/servers.ts";
 import { Fault, type Notice, notice } from "../turn/notice.ts";
@@ -14,6 +15,7 @@ export type RunPorts = {
   servers: ToolServers;
   /** The product's own operations, as tools of the server `cloister`. */
   operations?: BuiltIn[] | undefined;
+  knowledge?: KnowledgePort | undefined;
 };
 
 /** One stretch of work on a session's last message, by the one process that owns it now. It is one turn, with one receipt. */
@@ -26,6 +28,8 @@ export type Run = RunPorts & {
   question: SessionMessage;
   answer: SessionMessage;
   notes: Note[];
+  /** The texts of the entries of knowledge that were bound for this question. */
+  known?: string[];
   /** Also those that the asker may not read now. */
   noteCount: number;
   /** What a model's refusal has shown of its context. */

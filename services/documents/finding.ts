@@ -81,7 +81,7 @@ export function finderOfPassages({ cell, store, embedder }: Parts): Pick<Library
 }
 
 /** A long message has its question at either end. */
-function endsOf(message: string): string {
+export function endsOf(message: string): string {
   const half = limits.queryLength / 2;
   return message.length > 2 * half ? `${message.slice(-half)}\n${message.slice(0, half)}` : message;
 }

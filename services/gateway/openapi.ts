@@ -14,8 +14,10 @@ import { chatRequestSchema, chunkSchema, completionSchema } from "./openai-chat/
 import { responseEventSchema, responseSchema } from "./openai-responses/answer-schema.ts";
 import { responsesRequestSchema } from "./openai-responses/schema.ts";
 import type { Operation } from "./operation.ts";
+import { receiptListSchema, receiptsQuerySchema } from "./own-receipts.ts";
 import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
 import { bundleQuerySchema } from "./receipts.ts";
+import { whyQuerySchema, whySchema } from "./why.ts";
 import { documentOperations } from "./workspace/documents.ts";
 import { assistantRoutes } from "./workspace/routes.ts";
 
@@ -87,6 +89,22 @@ const operations: Operation[] = [
     summary: "Tokens and turns",
     query: usageQuerySchema,
     response: usageSchema,
+  },
+  {
+    method: "get",
+    path: "/v1/why",
+    id: "explainRoute",
+    summary: "Where a turn of the caller would go, and why",
+    query: whyQuerySchema,
+    response: whySchema,
+  },
+  {
+    method: "get",
+    path: "/v1/receipts",
+    id: "listReceipts",
+    summary: "The caller's receipts on this cell, the newest first",
+    query: receiptsQuerySchema,
+    response: receiptListSchema,
   },
   {
     method: "get",

@@ -4,12 +4,15 @@ import { explain } from "../../cells/policy/explain.ts";
 import type { Member } from "../../cells/policy/policy.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { modelsOfferedTo } from "../../cells/turn/offer.ts";
+import type { Cell } from "../../cells/turn/ports.ts";
 import { standingOf } from "../../cells/turn/site.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import { type Dimension, dimensions, sumUsage, type UsageReport } from "../store/usage-query.ts";
 import { authenticate, type GatewayContext, keyOf } from "./context.ts";
 import { validate } from "./json-body.ts";
+import { receiptsOf, receiptsQuerySchema } from "./own-receipts.ts";
 import { otherCells, sharedRead } from "./shared-read.ts";
+import { whyFor, whyQuerySchema } from "./why.ts";
 
 /** OpenAI's fields, then Anthropic's: each client ignores the other's. */
 export const modelSchema = z.object({
@@ -55,18 +58,35 @@ export const usageSchema = totals.extend({
   truncated: z.boolean().optional().describe("There were more than 1,000 groups."),
 });
 
+function memberOf(cell: Cell, who: Principal): Member {
+  const member = cell.policy().workspaces.get(who.workspace)?.members.get(who.user);
+  if (!member) throw new Fault(explain("not_member", standingOf(cell, cell.policy(), who)));
+  return member;
+}
+
+/** What this cell has counted. */
+export async function usageOf(
+  { cell, store }: Pick<GatewayContext, "cell" | "store">,
+  who: Principal,
+  { scope, by, from, to, ...filters }: z.output<typeof usageQuerySchema>,
+): Promise<UsageReport> {
+  if (scope === "workspace" && memberOf(cell, who).role !== "owner")
+    throw new Fault(notice("forbidden", "Only an owner may read the workspace's usage."));
+  const where = { ...filters, workspace: who.workspace, user: scope === "user" ? who.user : undefined };
+  return store.readUsage({ where, by, from, to });
+}
+
 /** The calls that read, and are no turn. */
 export function registerQueries(app: FastifyInstance, { cell, keys, store, fabric }: GatewayContext): void {
   const created = Math.floor(cell.nowMs() / 1000);
   const createdAt = new Date(created * 1000).toISOString();
 
-  async function asker(key: string | undefined): Promise<Principal & Member> {
+  async function asker(key: string | undefined): Promise<Principal> {
     const { principal } = await authenticate(keys, key);
     const unfit = fabric?.refusal;
     if (unfit) throw unfit;
-    const member = cell.policy().workspaces.get(principal.workspace)?.members.get(principal.user);
-    if (!member) throw new Fault(explain("not_member", standingOf(cell, cell.policy(), principal)));
-    return { ...principal, ...member };
+    memberOf(cell, principal);
+    return principal;
   }
 
   async function models(request: FastifyRequest): Promise<z.output<typeof modelSchema>[]> {
@@ -97,22 +117,26 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, fabri
     return model;
   });
 
+  app.get("/v1/why", async ({ headers, query }) =>
+    whyFor({ cell, fabric }, await asker(keyOf(headers)), validate(whyQuerySchema, query)),
+  );
+
+  // No membership is asked for: someone who was turned away may still find the proof of it.
+  app.get("/v1/receipts", async ({ headers, query }) =>
+    receiptsOf(store, (await authenticate(keys, keyOf(headers))).principal, validate(receiptsQuerySchema, query)),
+  );
+
   async function ownUsage(key: string | undefined, query: unknown): Promise<UsageReport> {
-    const { workspace, user, role } = await asker(key);
-    const { scope, by, from, to, ...filters } = validate(usageQuerySchema, query);
-    if (scope === "workspace" && role !== "owner")
-      throw new Fault(notice("forbidden", "Only an owner may read the workspace's usage."));
-    const where = { ...filters, workspace, user: scope === "user" ? user : undefined };
-    return store.readUsage({ where, by, from, to });
+    return usageOf({ cell, store }, await asker(key), validate(usageQuerySchema, query));
   }
 
-  const usageOf = sharedRead(fabric?.peers, "usage", ownUsage);
+  const usageFrom = sharedRead(fabric?.peers, "usage", ownUsage);
   app.get<{ Querystring: { by?: Dimension } }>("/v1/usage", async ({ headers, query }) => {
     const key = keyOf(headers);
     const own = await ownUsage(key, query);
     if (!fabric) return own;
     const others = [...otherCells(fabric.peers).values()];
-    const reports = await Promise.all(others.map((member) => usageOf(member, key, query).catch(() => undefined)));
+    const reports = await Promise.all(others.map((member) => usageFrom(member, key, query).catch(() => undefined)));
     const cells = [cell.id, ...others.flatMap((member, at) => (reports[at] ? member.cell : []))];
     return { ...sumUsage([own, ...reports.filter((report) => report !== undefined)], query.by), cells };
   });

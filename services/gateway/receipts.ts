@@ -7,6 +7,7 @@ import { welcome } from "../../cells/workspace/welcome.ts";
 import { own, visible } from "../sessions/access.ts";
 import { authenticate, type GatewayContext, keyOf } from "./context.ts";
 import { validate } from "./json-body.ts";
+import { receiptOf } from "./own-receipts.ts";
 import { otherCells, sharedRead } from "./shared-read.ts";
 import { route } from "./workspace/route.ts";
 
@@ -35,19 +36,15 @@ export function registerReceipts(app: FastifyInstance, context: GatewayContext):
   async function ownReceipt(key: string | undefined, id: unknown, disclose = false): Promise<VerificationBundle> {
     // No membership is asked for: someone who was turned away may still prove it.
     const { principal } = await authenticate(keys, key);
-    const found = await store.findLeaf(String(id));
-    if (found?.principal !== principal.id) {
-      const recovery = "Use a key of the user who asked. A receipt exists once its turn has ended.";
-      throw new Fault(notice("not_found", "This user has no receipt of that id.", { recovery }));
-    }
-    if (!disclose) return found.bundle;
-    const { session } = JSON.parse(found.bundle.statement).predicate;
+    const bundle = await receiptOf(store, principal, String(id));
+    if (!disclose) return bundle;
+    const { session } = JSON.parse(bundle.statement).predicate;
     if (session) welcome(cell, principal, "keep");
     const readable =
       session?.message === undefined
         ? []
         : await readableIn(context, principal, session.id, session.message, session.message + 2);
-    return ((await store.findLeaf(String(id), { disclose: { readable } })) ?? found).bundle;
+    return (await store.findLeaf(String(id), { disclose: { readable } }))?.bundle ?? bundle;
   }
 
   const receiptFrom = sharedRead(fabric?.peers, "receipt", ownReceipt);

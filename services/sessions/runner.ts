@@ -53,10 +53,10 @@ export class Runner {
 
   /** Called in the session's mailbox. Once it resolves, the run holds `slot` and records the turn. */
   async start(start: Omit<Start, "controller">, slot: Slot): Promise<Activation> {
-    const { running, owner, cell, library, servers, operations, store, wakeups } = this.parts;
+    const { running, owner, cell, library, servers, operations, knowledge, store, wakeups } = this.parts;
     const { id } = start.opened.session;
     const activation = new Activation(
-      { library, servers, operations, store, wakeups },
+      { library, servers, operations, knowledge, store, wakeups },
       { ...start, controller: slot.controller },
     );
     await activation.claim(owner, start.opened.changed);

@@ -3,6 +3,7 @@ import { keepChanges } from "./changes/schema.ts";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
 import { keepDocuments } from "./documents/schema.ts";
 import { keepTombstones } from "./erase/tombstones.ts";
+import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
@@ -21,6 +22,7 @@ export const migrations = {
   "008-leaf-indexes": indexLeaves,
   "009-tombstones": keepTombstones,
   "010-changes": keepChanges,
+  "011-knowledge": keepKnowledge,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -4,6 +4,7 @@ import { documentStore } from "./documents/document-store.ts";
 import { erasureStore } from "./erase/erasure-store.ts";
 import { LateTurns } from "./erase/tombstones.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
+import { knowledgeStore } from "./knowledge/knowledge-store.ts";
 import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
 import { leafSpan, listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
@@ -52,6 +53,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
   return {
     ...documentStore(db, dialect),
     ...changeStore(db, log),
+    ...knowledgeStore(db, log),
     ...toolPinStore(db, log),
     ...sessionStore(db),
     ...proofs,

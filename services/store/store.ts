@@ -10,6 +10,7 @@ import type { ChangeStore } from "./changes/change-store.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
 import type { ErasureStore } from "./erase/erasure-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
+import type { KnowledgeStore } from "./knowledge/knowledge-store.ts";
 import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery, LeafSpan } from "./leaves.ts";
 import type { LoggedAction } from "./log.ts";
@@ -29,6 +30,7 @@ export interface Store
   extends ChangeStore,
     DocumentStore,
     ErasureStore,
+    KnowledgeStore,
     LogKeyStore,
     ToolPinStore,
     SessionStore,

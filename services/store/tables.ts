@@ -2,6 +2,7 @@ import type { Kysely } from "kysely";
 import type { ChangeTables } from "./changes/schema.ts";
 import type { DocumentTables } from "./documents/schema.ts";
 import type { TombstoneTables } from "./erase/tombstones.ts";
+import type { KnowledgeTables } from "./knowledge/schema.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
@@ -13,6 +14,7 @@ export type Dialect = "sqlite" | "postgres";
 export type Tables = ChangeTables &
   DocumentTables &
   EvidenceTables &
+  KnowledgeTables &
   SessionTables &
   TombstoneTables &
   ToolPinTables & {

@@ -1,7 +1,8 @@
 import { sessionBundleRoute } from "../receipts.ts";
 import { changeRoutes } from "./changes.ts";
+import { knowledgeRoutes } from "./knowledge.ts";
 import { peopleRoutes } from "./people.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { turnRoutes } from "./turns.ts";
 
-export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes, ...changeRoutes];
+export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes, ...changeRoutes, ...knowledgeRoutes];

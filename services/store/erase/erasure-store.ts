@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { sql } from "kysely";
 import { eraseChanges } from "../changes/erase.ts";
+import { eraseKnowledge } from "../knowledge/erasing.ts";
 import type { Leaf, Log } from "../log.ts";
 import type { Database, Dialect } from "../tables.ts";
 import { dropSalts, shutOut, unlink } from "./accounts.ts";
@@ -39,6 +40,7 @@ export function erasureStore(db: Database, log: Log, dialect: Dialect): ErasureS
       const subject = await subjectOf(db, person);
       await eraseOwnSessions(db, subject);
       await eraseUploads(db, dialect, subject);
+      await eraseKnowledge(db, subject);
       await eraseReader(db, dialect, subject);
       await eraseQuotations(db, subject);
       await eraseChanges(db, subject);

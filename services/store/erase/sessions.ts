@@ -116,7 +116,8 @@ function saveWaiting(db: Database, { id, revision, state }: Session, messages: S
 export async function goneAmong(db: Database, ids: string[]): Promise<Set<string>> {
   const gone = new Set(ids);
   if (gone.size === 0) return gone;
-  for (const { id } of await db.selectFrom("documents").select("id").where("id", "in", ids).execute()) gone.delete(id);
+  for (const table of ["documents", "knowledge"] as const)
+    for (const { id } of await db.selectFrom(table).select("id").where("id", "in", ids).execute()) gone.delete(id);
   return gone;
 }
 

@@ -19,6 +19,12 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   audiences: ["deleted", "with its last document; one that named them gets a random id"],
   audience_keys: ["deleted", "with the audience, and those that name them"],
   audience_terms: ["deleted", "with the last passage that holds the word"],
+  knowledge: [
+    "deleted",
+    "theirs, and those from a document or an entry that is gone; in the rest, their name as reviewer",
+  ],
+  knowledge_sources: ["deleted", "with the entry"],
+  knowledge_terms: ["deleted", "with the entry"],
   allowances: ["deleted", "those of their own budget"],
   leaves: ["unnamed", "the salts go; the statement has only an opaque id"],
   open_turns: ["unnamed", "the name, tags and salts go"],

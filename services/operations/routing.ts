@@ -1,0 +1,32 @@
+import { z } from "zod";
+import type { BuiltIn } from "../../cells/session/built-in.ts";
+import { modelsOfferedTo } from "../../cells/turn/offer.ts";
+import type { Composition } from "../compose.ts";
+import { whyFor, whyQuerySchema } from "../gateway/why.ts";
+import { operation } from "./operation.ts";
+
+export const routingOperations = (get: Composition["get"]): BuiltIn[] => [
+  operation(
+    ["why", "read", "Explains where a turn of the user would be sent, or why it would be refused. It calls no model."],
+    whyQuerySchema.pick({ model: true, label: true, attach: true }),
+    async ({ turn: { cell, caller } }, query) => {
+      const { explanation } = whyFor({ cell, fabric: await get("fabric") }, caller.principal, {
+        ...query,
+        degrade: true,
+      });
+      return { status: "success", text: explanation.join("\n") };
+    },
+  ),
+  operation(
+    ["models", "read", "Lists the models that are offered to the user, and whether this cell has each loaded."],
+    z.strictObject({}),
+    async ({ turn: { cell, caller } }) => {
+      const states = new Map((await get("localModels")).status().map(({ name, state }) => [name, state]));
+      const offered = modelsOfferedTo(cell, caller.principal).map(({ name, runtime }) => {
+        const { purpose, route } = cell.catalog.get(name)?.listing ?? {};
+        return { name, runtime, purpose, route, state: states.get(name) ?? "remote" };
+      });
+      return { json: offered };
+    },
+  ),
+];
