@@ -37,9 +37,10 @@ describe("the product's operations as tools", () => {
     expect(await use(who.ben, "usage", { scope: "workspace" })).toMatchObject({ status: "execution_failure" });
     expect(await use(who.anna, "usage", { scope: "workspace", by: "agent" })).toMatchObject({ untrusted: true });
 
-    const why = await who.ben.call("GET", "/v1/why?label=secret");
-    expect(why).toMatchObject({ kind: "refused", label: "secret" });
-    expect((await use(who.ben, "why", { label: "secret" })).text).toBe(why.explanation.join("\n"));
+    const why = await who.ben.call("GET", "/v1/why?attach=image");
+    expect(why).toMatchObject({ kind: "refused", label: "internal" });
+    expect((await use(who.ben, "why", { attach: "image" })).text).toBe(why.explanation.join("\n"));
+    expect(await who.ben.call("GET", "/v1/why?label=secret")).toMatchObject({ kind: "refused", label: "secret" });
     expect((await who.ben.call("GET", "/v1/why")).explanation[0]).toContain("small");
     expect((await who.ben.call("GET", "/v1/why?user=anna")).code).toBe("invalid_request");
 

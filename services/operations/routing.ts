@@ -7,11 +7,17 @@ import { operation } from "./operation.ts";
 
 export const routingOperations = (get: Composition["get"]): BuiltIn[] => [
   operation(
-    ["why", "read", "Explains where a turn of the user would be sent, or why it would be refused. It calls no model."],
-    whyQuerySchema.pick({ model: true, label: true, attach: true }),
-    async ({ turn: { cell, caller } }, query) => {
+    [
+      "why",
+      "read",
+      "Explains where a turn with this session's label would be sent, or why it would be refused. It calls no model.",
+    ],
+    // It takes no label: one that a model writes in a call is a marking, and would raise the session's for good.
+    whyQuerySchema.pick({ model: true, attach: true }),
+    async ({ turn: { cell, caller, label } }, query) => {
       const { explanation } = whyFor({ cell, fabric: await get("fabric") }, caller.principal, {
         ...query,
+        label,
         degrade: true,
       });
       return { status: "success", text: explanation.join("\n") };

@@ -5,4 +5,11 @@ import { peopleRoutes } from "./people.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { turnRoutes } from "./turns.ts";
 
-export const assistantRoutes = [...sessionRoutes, sessionBundleRoute, ...turnRoutes, ...peopleRoutes, ...changeRoutes, ...knowledgeRoutes];
+export const assistantRoutes = [
+  ...sessionRoutes,
+  sessionBundleRoute,
+  ...turnRoutes,
+  ...peopleRoutes,
+  ...changeRoutes,
+  ...knowledgeRoutes,
+];
