@@ -184,6 +184,18 @@ describe.each(["SQLite", "PostgreSQL"])("knowledge on %s", (store) => {
     expect((await who.anna.call("GET", `/v1/knowledge?after=${next}`)).entries).toEqual(all.slice(2));
   });
 
+  if (store === "SQLite")
+    it("is curated from the command line", async () => {
+      const run = (...args: string[]) => cell.run(["knowledge", ...args], "The gym opens at 6.\r\n");
+      const { id, hash } = JSON.parse((await run("add", "--file", "-", "--json")).stdout);
+      const [unseen, shown] = await Promise.all([run("review", id, "--approve"), run("show", id)]);
+      expect(unseen.stderr).toContain("--hash");
+      expect(shown.stdout).toContain(`${hash}\n\n> The gym opens at 6.`);
+      expect((await run("review", id, "--approve", "--hash", hash)).stdout).toContain("is active until");
+      await run("retire", id);
+      expect((await run("list", "--status", "retired")).stdout).toMatch(/retired +person +secret .* The gym opens/);
+    });
+
   it("erases a person's entries, those from their documents, and the answers that drew on them", async () => {
     const kept = await approve(await add(who.ben, "The lift is serviced in May."), who.zorbulon);
     await approve(await add(who.zorbulon, "The mascot of the firm is a quokka."));

@@ -8,6 +8,7 @@ import { addAudit } from "./audit/commands.ts";
 import { addDocs } from "./docs/commands.ts";
 import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
+import { addKnowledge } from "./knowledge/commands.ts";
 import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
 import { addTools } from "./tool-commands.ts";
@@ -25,6 +26,7 @@ export function createProgram(): Command {
   addKeys(program.command("key").description("Make, list and revoke API keys, and rotate the log's key"));
   addModels(program.command("model").description("Get, sign and list model bundles"));
   addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
+  addKnowledge(program.command("knowledge").description("Add, review and retire a workspace's curated knowledge"));
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
