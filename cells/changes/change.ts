@@ -112,6 +112,8 @@ export type Change = {
   hash: string;
   revisions: number;
   decisions: ChangeDecision[];
+  /** The id that the latest revision's writer gave it. */
+  lastWrite?: string | undefined;
   updatedAtMs: number;
   /** Grows with each write, which names the one that it read. */
   version: number;

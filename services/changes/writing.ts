@@ -22,19 +22,21 @@ import { type ChangeParts, changeFor, shown, unmasked } from "./reading.ts";
 
 /** Where a revision comes from. `label` and `sources` are those of all that its writer had read. */
 export type Origin = {
+  /** Of this write. Repeating it changes nothing. A new change takes it as its id. */
+  id?: string | undefined;
   via: Revision["via"];
   label?: string | undefined;
   sources?: string[];
   reviewers?: string[] | undefined;
 };
 
-/** Repeating an `id` returns the change that it made. */
 export async function proposeChange(
   parts: ChangeParts,
   who: Principal,
   proposal: Proposal,
-  { id = parts.cell.newId(), ...origin }: Origin & { id?: string },
+  origin: Origin,
 ): Promise<Change> {
+  const id = origin.id ?? parts.cell.newId();
   const asker = askerOf(parts.cell, who, "assist");
   const empty: Change = {
     ...{ id, workspace: who.workspace, principal: who.id, author: who.user, party: partyOf(asker), reviewers: [] },
@@ -57,6 +59,7 @@ export async function reviseChange(
     const change = await changeFor(parts, who, id);
     if (change.principal !== who.id)
       throw new Fault(notice("forbidden", "Only its author revises a change.", { recovery: "Comment on it." }));
+    if (origin.id && origin.id === change.lastWrite) return change;
     if (change.revisions >= changeLimits.revisions) {
       const recovery = "Propose a new change.";
       throw new Fault(notice("too_large", `A change may have ${changeLimits.revisions} revisions.`, { recovery }));
@@ -71,7 +74,7 @@ async function addRevision(
   asker: Asker,
   before: Change,
   proposal: Proposal,
-  { via, label = before.label, sources = [], reviewers }: Origin,
+  { id: lastWrite, via, label = before.label, sources = [], reviewers }: Origin,
 ): Promise<boolean> {
   const reviewed = reviewedOf(proposal);
   const [number, createdAtMs] = [before.revisions + 1, cell.nowMs()];
@@ -79,6 +82,7 @@ async function addRevision(
   const declared = higher(asker.policy.labels, before.label, knownLabel(asker.policy, label));
   const change: Change = {
     ...before,
+    lastWrite,
     ...{ title: revision.title, hash: revision.hash, revisions: number, updatedAtMs: createdAtMs },
     reviewers: reviewers ? knownReviewers(asker, reviewers) : before.reviewers,
     label: clearedLabel(cell, asker, textOf(reviewed), declared),
@@ -116,8 +120,7 @@ export async function removeChange(parts: ChangeParts, who: Principal, id: strin
   await parts.store.deleteChange(id);
 }
 
-function knownReviewers({ workspace: { members } }: Asker, names: string[]): string[] {
-  const groups = new Set([...members.values()].flatMap((member) => member.groups));
+function knownReviewers({ workspace: { members, groups } }: Asker, names: string[]): string[] {
   const unknown = names.find((name) => !members.has(name) && !groups.has(name));
   if (unknown === undefined) return [...new Set(names)];
   const message = `${JSON.stringify(unknown)} is neither a member nor a group of this workspace.`;

@@ -5,6 +5,7 @@ import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
+import { addChanges } from "./change/commands.ts";
 import { addDocs } from "./docs/commands.ts";
 import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addModels(program.command("model").description("Get, sign and list model bundles"));
   addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
   addKnowledge(program.command("knowledge").description("Add, review and retire a workspace's curated knowledge"));
+  addChanges(program.command("change").description("Propose, review and export changes to files"));
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
