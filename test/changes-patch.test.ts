@@ -15,7 +15,8 @@ afterAll(() => fs.rmSync(root, { recursive: true }));
 const env = { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_CEILING_DIRECTORIES: root };
 const git = (cwd: string, args: string[], input = "") =>
   execFileSync("git", args, { cwd, env, input, encoding: "utf8", stdio: "pipe" });
-const reviewed = (given: object) => reviewedOf(proposalSchema.parse({ title: "A change", ...given }));
+const reviewed = (given: object, known?: Map<string, string>) =>
+  reviewedOf(proposalSchema.parse({ title: "A change", ...given }), known);
 
 function written(tree: Tree, folder = fs.mkdtempSync(join(root, "tree-"))) {
   for (const [path, text] of Object.entries(tree)) {
@@ -188,4 +189,20 @@ it("keeps a change inside its folder", () => {
   expect(within("application/f")).toThrow(/outside the folder app/);
   const diff = "diff --git a/app/f b/f\nrename from app/f\nrename to f\n";
   expect(() => reviewed({ folder: "app", diff })).toThrow(/outside the folder app/);
+});
+
+describe("with the file's text at hand", () => {
+  const before = { f: `${numbered(30).replaceAll("\n", "\r\n")}end\r\nend\r\n` };
+  const known = new Map(Object.entries(before));
+
+  it.each(["@@ -1 +1 @@", "@@ -900,3 +2 @@", "@@ ... @@"])("finds the place and line ends of the hunk %s", (header) => {
+    const diff = reviewed({ diff: `${names}${header}\n-line 20\n+twenty\n` }, known).patch;
+    expect(applied(before, { diff })).toEqual({ f: before.f.replace("line 20", "twenty") });
+  });
+
+  it.each([
+    [`${names}@@ -3 +3 @@\n-invented\n+x\n`, /does not match/],
+    [`${names}@@ @@\n-end\n+x\n`, /no line numbers/],
+    ["--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+x\n", /not new/],
+  ])("refuses %j", (diff, why) => expect(() => reviewed({ diff }, known)).toThrow(why));
 });

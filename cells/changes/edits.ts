@@ -52,7 +52,7 @@ export function editOfFile({ path, content, previous, executable }: WholeFile): 
   };
 }
 
-function hunksBetween(before: string, after: string): StructuredPatchHunk[] {
+export function hunksBetween(before: string, after: string): StructuredPatchHunk[] {
   const short = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength });
   if (short) return short.hunks;
   const [removal] = structuredPatch("", "", before, "").hunks;

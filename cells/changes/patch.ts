@@ -1,7 +1,9 @@
 // The patch is written anew from checked parts, so no header of a proposer's reaches git.
+
 import { formatPatch, type StructuredPatchHunk } from "diff";
 import { changeLimits, type Proposal, type Reviewed, type Touched } from "./change.ts";
 import { type Edit, editOfFile, editsOfDiff, nowhere } from "./edits.ts";
+import { grounded, type Known } from "./grounding.ts";
 import { checkedFolder, checkedPath } from "./paths.ts";
 import { isNew, isOld, repaired } from "./repair.ts";
 import { unusable } from "./unusable.ts";
@@ -10,13 +12,13 @@ const plainMode = "100644";
 const noNewline = "\\ No newline at end of file";
 
 /** Throws a `Fault` that says what is wrong with a proposal that git could not apply, or that leaves its folder. */
-export function reviewedOf({ diff: written, files, ...rest }: Proposal): Reviewed {
+export function reviewedOf({ diff: written, files, ...rest }: Proposal, known: Known = new Map()): Reviewed {
   const folder = checkedFolder(rest.folder);
   const { diff, repairs } = written?.trim() ? repaired(written) : { diff: undefined, repairs: [] };
   const given = [...(diff === undefined ? [] : editsOfDiff(diff)), ...files.map(editOfFile)];
   if (given.length === 0) throw unusable("A change needs a `diff` or `files`.");
   if (given.length > changeLimits.files) throw unusable(`A change may touch ${changeLimits.files} files.`);
-  const edits = given.map((edit) => checked(edit, folder));
+  const edits = given.map((edit) => checked(grounded(confined(edit, folder), known)));
   requireDistinct(edits);
   const patch = edits.map(formatted).join("");
   if (/[\0\p{Cs}]/u.test(patch)) throw unusable("A change holds UTF-8 text, without NUL.");
@@ -25,15 +27,19 @@ export function reviewedOf({ diff: written, files, ...rest }: Proposal): Reviewe
   return { ...rest, folder, patch, files: edits.map(touchedBy), repairs };
 }
 
-function checked(edit: Edit, folder: string | undefined): Edit {
+function confined(edit: Edit, folder: string | undefined): Edit {
   const [from = null, to = null] = [edit.from, edit.to].map((path) =>
     path === null ? null : checkedPath(path, folder),
   );
   if (from === null && to === null) throw unusable(`A file's \`---\` and \`+++\` lines are both ${nowhere}.`);
+  return { ...edit, from, to };
+}
+
+function checked(edit: Edit): Edit {
   const refuse = (problem: string): never => {
     throw unusable(`The change to ${JSON.stringify(to ?? from)} ${problem}.`);
   };
-  const { oldMode, newMode, hunks } = edit;
+  const { from, to, oldMode, newMode, hunks } = edit;
   if ([oldMode, newMode].some((mode) => mode !== undefined && mode !== plainMode && mode !== "100755"))
     refuse("has a mode other than 100644 and 100755, as a symbolic link or a submodule does");
   if (from === to && hunks.length === 0 && !changesMode(edit)) refuse("changes nothing");
@@ -41,7 +47,7 @@ function checked(edit: Edit, folder: string | undefined): Edit {
   if (to === null && hunks.some(({ newLines }) => newLines > 0)) refuse("deletes the file, yet has new lines");
   let [shift, end] = [0, 1];
   const placed = hunks.map((hunk, index) => {
-    const oldStart = Math.max(hunk.oldStart, 1);
+    const { oldStart } = hunk;
     if (oldStart < end) refuse("has hunks that overlap or are out of order");
     const problem = problemOf(hunk, index === hunks.length - 1);
     if (problem) refuse(problem);
@@ -49,7 +55,7 @@ function checked(edit: Edit, folder: string | undefined): Edit {
     [shift, end] = [shift + hunk.newLines - hunk.oldLines, oldStart + hunk.oldLines];
     return { ...hunk, oldStart, newStart, lines: hunk.lines.map((line) => (line[0] === "\\" ? noNewline : line)) };
   });
-  return { ...edit, from, to, hunks: placed };
+  return { ...edit, hunks: placed };
 }
 
 function problemOf({ lines, oldStart }: StructuredPatchHunk, last: boolean): string | undefined {

@@ -106,8 +106,11 @@ export const isNew = (line: string): boolean => !/^[-\\]/.test(line);
 
 function headerOf(line: string, at: number, body: string[], wholeFile: boolean, repairs: Set<string>): string {
   const [before, after] = [body.filter(isOld).length, body.filter(isNew).length];
-  const start = wholeFile ? Math.min(before, 1) : /^@@ -(\d{1,9})\b/.exec(line)?.[1];
-  if (start === undefined) throw unusable(`The hunk at line ${at + 1} of the diff gives no line numbers.`);
+  const stated = /^@@ -(\d{1,9})\b/.exec(line)?.[1];
+  if (!wholeFile && !stated && before === 0)
+    throw unusable(`The hunk at line ${at + 1} of the diff gives no line numbers.`);
+  // Old lines from line 0 stand for a place that is yet to be found.
+  const start = wholeFile ? Math.min(before, 1) : (stated ?? 0);
   if (!body.some((each) => /^[-+]/.test(each)))
     throw unusable(`The hunk at line ${at + 1} of the diff changes nothing.`);
   if (body.includes("")) repairs.add("Empty lines in hunks were read as unchanged lines.");

@@ -7,6 +7,7 @@ import {
   textOf,
   type Verdict,
 } from "../../cells/changes/change.ts";
+import type { Known } from "../../cells/changes/grounding.ts";
 import { reviewedOf } from "../../cells/changes/patch.ts";
 import { admits } from "../../cells/changes/review.ts";
 import { type Asker, partyOf } from "../../cells/documents/access.ts";
@@ -27,6 +28,7 @@ export type Origin = {
   via: Revision["via"];
   label?: string | undefined;
   sources?: string[];
+  known?: Known | undefined;
   reviewers?: string[] | undefined;
 };
 
@@ -74,9 +76,9 @@ async function addRevision(
   asker: Asker,
   before: Change,
   proposal: Proposal,
-  { id: lastWrite, via, label = before.label, sources = [], reviewers }: Origin,
+  { id: lastWrite, via, label = before.label, sources = [], reviewers, known }: Origin,
 ): Promise<boolean> {
-  const reviewed = reviewedOf(proposal);
+  const reviewed = reviewedOf(proposal, known);
   const [number, createdAtMs] = [before.revisions + 1, cell.nowMs()];
   const revision = hashed({ ...reviewed, change: before.id, number, via, createdAtMs, salt: cell.newId() });
   const declared = higher(asker.policy.labels, before.label, knownLabel(asker.policy, label));
