@@ -10,8 +10,6 @@ export type Shortlist = { entries: Known[]; statistics: Statistics };
 const maxMatches = 300;
 const shortlisted = 24;
 
-type Match = { term: string; entry: string };
-
 /** Words are counted only in the entries that this reader could be given, so that no hidden one moves a result. */
 export async function shortlist(
   db: Database,
@@ -28,11 +26,13 @@ export async function shortlist(
 
   const holds = (term: string): RawBuilder<boolean> => sql`exists (select 1 from knowledge_terms as other
     where other.workspace = ${workspace} and other.term = ${term} and other.entry = word.entry)`;
+  const open = sql`(select ${matching(access, filter)} from knowledge where knowledge.id = word.entry)`;
   const holding = async ([term, ...also]: string[]): Promise<string[]> => {
-    const open = sql`(select ${matching(access, filter)} from knowledge where knowledge.id = word.entry)`;
-    const { rows } = await sql<Match>`
-      select entry from knowledge_terms as word where word.workspace = ${workspace} and term = ${term}
-      and ${sql.join([...also.map(holds), open], sql` and `)} limit ${sql.lit(maxMatches)}`.execute(db);
+    // `case` has the other words checked before access, which costs more.
+    const fits = also.length > 0 ? sql`case when ${sql.join(also.map(holds), sql` and `)} then ${open} end` : open;
+    const { rows } = await sql<{ entry: string }>`
+      select entry from knowledge_terms as word
+      where word.workspace = ${workspace} and term = ${term} and ${fits} limit ${sql.lit(maxMatches)}`.execute(db);
     return rows.map(({ entry }) => entry);
   };
   const lists = await Promise.all(present.map(async ({ term }) => ({ term, ids: await holding([term]) })));
