@@ -82,7 +82,14 @@ export function catalogOf(
       const model = reachable.some((each) => each.name === provider)
         ? egress?.model({ provider, id, contextTokens, maxOutputTokens, profile })
         : undefined;
-      return { ...shared, runtime: provider, digest: null, model, contextTokens: () => contextTokens };
+      return {
+        ...shared,
+        runtime: provider,
+        digest: null,
+        model,
+        failing: () => egress?.paused(provider) ?? false,
+        contextTokens: () => contextTokens,
+      };
     },
   );
   return new Map(entries.map((entry) => [entry.listing.name, entry]));

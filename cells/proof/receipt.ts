@@ -38,19 +38,19 @@ const decision = z.discriminatedUnion("kind", [
 const after = count.optional();
 
 const labelSource = z.object({
-  source: z.enum(["floor", "declared", "marking", "value", "session", "document", "note", "knowledge", "tool"]),
+  source: z.enum(["floor", "declared", "marking", "value", "session", "document", "note", "knowledge", "tool", "peer"]),
   label: z.string(),
   after,
 });
 
 const taint = z.object({
-  source: z.enum(["prompt", "history", "attachment", "document", "note", "knowledge", "tool"]),
+  source: z.enum(["prompt", "history", "attachment", "document", "note", "knowledge", "tool", "peer"]),
   after,
 });
 
 /** A document's or note's id says nothing of its name. */
 const bound = z.object({
-  kind: z.enum(["document", "note", "knowledge", "tool"]),
+  kind: z.enum(["document", "note", "knowledge", "tool", "peer"]),
   id: z.string(),
   label: z.string(),
   after,
@@ -90,6 +90,8 @@ export const receiptSchema = z.object({
         message: count.optional(),
       })
       .optional(),
+    /** A council's run. The receipt that closes it names those of its `members`. */
+    council: z.object({ id: z.string(), members: z.array(z.string()).optional() }).optional(),
     bound: z.array(bound).optional(),
     taints: z.array(taint).optional(),
     /** Spans that the content guard withheld. */
@@ -128,6 +130,7 @@ export const actionSchema = z.object({
       "model.unload",
       "store.migrate",
       "tool.accept",
+      "council.define",
       "log.rotate",
       "knowledge.approve",
       "knowledge.reject",

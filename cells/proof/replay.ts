@@ -24,7 +24,7 @@ export function replayDecisions(turn: Receipt["predicate"]): void {
   const last = decisions.findLast((decision) => decision.kind !== "gate");
   const answered = last?.kind === "route" && last.attempts.at(-1)?.result === "answered";
   // A run that is taken up again may have only a tool call left before its budget ends.
-  if (outcome === "completed" && !answered && !(session && !last))
+  if (outcome === "completed" && !answered && !((session || turn.council?.members?.length) && !last))
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");
 }
 

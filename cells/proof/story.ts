@@ -17,6 +17,7 @@ const sources = {
   note: "a note",
   knowledge: "an entry of knowledge",
   tool: "a tool's result",
+  peer: "another member's words",
 };
 
 const endings = {
@@ -31,10 +32,12 @@ const endings = {
 /** What a verified statement says, a sentence for each step. */
 export function storyOf(verified: Verified): string[] {
   const { origin, logSize, earlier, policies, witnesses } = verified;
+  const members = "council" in verified.statement.predicate ? verified.statement.predicate.council?.members : undefined;
   const versions = policies.flatMap(({ version }) => version ?? []);
   const cosigners = witnesses.map(({ cell, atMs }) => `${cell} at ${utc.format(atMs)} UTC`);
   return [
-    ...(earlier.length > 0
+    ...(members ? [`This is a council's run, with all ${members.length} turns of its members.`] : []),
+    ...(earlier.length > 0 && !members
       ? [`These ${earlier.length + 1} receipts are one session's history up to the last, in an unbroken chain.`]
       : []),
     ...[...earlier, verified].flatMap((leaf) => [

@@ -6,6 +6,7 @@ import { canonical } from "../tools/arguments.ts";
 import { certificatesAt, certifies } from "./agreement.ts";
 import { bundleSchema, type Entry, firstBundleSchema, type VerificationBundle } from "./bundle.ts";
 import { checkChain } from "./chain.ts";
+import { checkCouncil } from "./council.ts";
 import { checkDisclosure, type Disclosed, type Kept } from "./disclosure.ts";
 import { verifierFor } from "./envelopes.ts";
 import { checkMarkings } from "./marked.ts";
@@ -48,13 +49,14 @@ export function verifyBundle(untrusted: unknown, trust: unknown, demands: Demand
     throw new ProofError("The bundle's type is older than its receipt.");
   const earlier = bundle.earlier.map((entry) => checkEntry(entry, log, policies, {}));
   const last = checkEntry(bundle, log, policies, demands);
-  if (earlier.length > 0) {
+  const closesCouncil = "council" in last.statement.predicate && last.statement.predicate.council?.members;
+  if (earlier.length > 0 || closesCouncil) {
     const links = [...earlier, last].map(({ statement, ...link }) => {
       if (statement.predicateType !== receiptType)
         throw new ProofError("A session's chain holds something that is no receipt.");
       return { ...link, turn: statement.predicate };
     });
-    checkChain(links);
+    (closesCouncil ? checkCouncil : checkChain)(links);
   }
   // Last, so that a change is named by the check that it breaks, where there is one.
   if ("seal" in bundle) checkSeal(bundle, log);

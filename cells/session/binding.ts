@@ -20,6 +20,10 @@ const followedQuestions = 3;
 /** Before the first round-trip: the asker's notes, and the passages that bear on the question. */
 export async function bindContext(run: Run): Promise<void> {
   const { turn, work } = run;
+  if (work.seat?.query === null) {
+    work.passages ??= [];
+    return;
+  }
   const { ceiling, policy } = welcome(turn.cell, turn.caller.principal, "assist");
   const wanted = [...new Set(run.notes.flatMap(({ sources }) => sources))];
   const readable =
@@ -44,7 +48,7 @@ export async function bindContext(run: Run): Promise<void> {
 /** "And when is it due?" is about nothing by itself, so after a cited answer it takes the subject of the questions before. */
 async function relevantPassages(run: Run, limit: number): Promise<Passage[]> {
   const { library, history, question } = run;
-  const own = await library.relevant(readerOf(run), textOf(question), limit);
+  const own = await library.relevant(readerOf(run), run.work.seat?.query ?? textOf(question), limit);
   if (own.length > 0 || !history.at(-1)?.parts.some(({ type }) => type === "citation")) return own;
   const before = history.filter(({ role }) => role === "user").slice(-followedQuestions);
   for (const earlier of before.reverse()) {
@@ -98,7 +102,7 @@ export async function checkSources(run: Run): Promise<void> {
   const ids = sourceIds(sources);
   const readable = await run.library.readable(turn.caller.principal, ids);
   const unreadable = new Set(ids.filter((id) => !readable.has(id)));
-  const begun = answer.parts.length > 0 || work.passages !== undefined;
+  const begun = answer.parts.length > 0 || work.passages !== undefined || work.seat !== undefined;
   for (const span of sources.filter(({ id, to }) => to === undefined && unreadable.has(id))) {
     if (begun)
       throw new Fault(

@@ -36,7 +36,8 @@ export async function failRun(run: Run, error: unknown): Promise<void> {
   if (turn.record !== "closed") withoutReceipt(answer);
   if (signal.aborted && !(signal.reason instanceof Fault))
     return leave(run, { ...answer, status: "cancelled" }, { state: { ...run.session.state, work: undefined } });
-  const durable = answer.mode === "agent";
+  // A council recovers its members itself.
+  const durable = answer.mode === "agent" && !work.seat;
   if (run.before && answer.parts.length === 0 && run.attended() && !(durable && signal.aborted))
     return takeBack(run, run.before, told);
   if (!durable || !passing.includes(told.code) || work.setbacks >= maxSetbacks)

@@ -149,7 +149,10 @@ async function witnessesOf(run: Run, given: Arguments): Promise<Witnesses> {
     if ((await run.library.readable({ user, workspace: session.workspace }, sources)).size === sources.length)
       entitled.add(user);
   }
-  return { typed: work.suspectQuestion ? "" : textOf(question), isMember: (name) => entitled.has(name) };
+  return {
+    typed: work.suspectQuestion ? "" : (work.seat?.task ?? textOf(question)),
+    isMember: (name) => entitled.has(name),
+  };
 }
 
 async function approvalFor(

@@ -5,9 +5,9 @@ import type { Mode } from "../tools/gate.ts";
 import { checkPrompt, followPolicy, raiseLabel, taint } from "../turn/guards.ts";
 import type { Turn } from "../turn/turn.ts";
 import { labelOfText } from "../workspace/masking.ts";
-import { welcome } from "../workspace/welcome.ts";
 import { committedText } from "./commitment.ts";
 import type { SessionMessage, SessionPart } from "./parts.ts";
+import { workspaceOf } from "./run.ts";
 import type { Session, Work } from "./state.ts";
 import type { WorkingSet } from "./store.ts";
 
@@ -27,7 +27,8 @@ const titleChars = 80;
 /** Labels and checks a new question. It throws before anything of it is stored. */
 export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, parts: given }: Question): Opened {
   const { cell, caller } = turn;
-  const { workspace } = welcome(cell, caller.principal, "assist");
+  followPolicy(turn);
+  const workspace = workspaceOf({ turn });
   const session = continued(turn, set);
   for (const part of given)
     if ("text" in part) raiseLabel(turn, "marking", labelOfText(cell, workspace, part.text, turn.label));
@@ -35,7 +36,7 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
   const typed = given.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
   const suspectQuestion = checkPrompt(turn, [typed]);
   const parts = given.map((part): SessionPart => {
-    if (part.type !== "text") taint(turn, "attachment");
+    if (part.type !== "text" && !("peer" in part)) taint(turn, "attachment");
     if (part.type !== "file") return part;
     const { text, withheld } = screen(part.text);
     turn.withheld += withheld;

@@ -26,7 +26,7 @@ export const partSchema = z.discriminatedUnion("type", [
     name: z.string(),
     url: z.string().optional(),
   }),
-  z.object({ type: z.literal("file"), name: z.string(), text: z.string() }),
+  z.object({ type: z.literal("file"), name: z.string(), text: z.string(), peer: z.boolean().optional() }),
   z.object({ type: z.literal("tool_call"), id: z.string(), name: z.string(), arguments: z.string() }),
   z.object({
     type: z.literal("tool_result"),

@@ -39,6 +39,7 @@ export function roomInChars(run: Run): number {
 /** What stays the same from turn to turn comes first, so that a model's evaluated prefix stays good. */
 export function promptOf(run: Run, toolbox: Toolbox, room: number): Prompt {
   const { tools, manifest } = toolbox.offer();
+  const { seat } = run.work;
   const results = run.answer.parts.filter(({ type }) => type === "tool_result").length;
   const rendering = {
     wireName: (name: string): string => toolbox.wireName(name),
@@ -55,7 +56,14 @@ export function promptOf(run: Run, toolbox: Toolbox, room: number): Prompt {
   const messages = [system, ...history.flat(), ...current];
   const spare = room - charsOf([system, ...current]) - (tools.length > 0 ? JSON.stringify(tools).length : 0);
   return {
-    request: { messages, tools, toolChoice: "auto", parallelToolCalls: true, format: { type: "text" }, sampling: {} },
+    request: {
+      messages,
+      tools,
+      toolChoice: "auto",
+      parallelToolCalls: true,
+      format: seat?.schema ? { type: "schema", name: "outputs", schema: seat.schema } : { type: "text" },
+      sampling: seat?.sampling ?? {},
+    },
     history,
     spare,
     cut:
@@ -97,10 +105,11 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
     mode,
     date: isoDay.format(run.question.createdAtMs),
   };
+  const briefing = assistant.briefing.replace(/\{\{\s*(\w+)\s*\}\}/g, (_, name: string) => fields[name] ?? "");
   const summary = summaryOf(run);
   const notes = notesText(run);
   const sections = [
-    `${assistant.briefing.replace(/\{\{\s*(\w+)\s*\}\}/g, (_, name: string) => fields[name] ?? "")} ${duties[mode]} ${untrustedNotice}`,
+    `${run.work.seat?.prompt ?? `${briefing} ${duties[mode]}`} ${untrustedNotice}`.trim(),
     instructions && fenceInstructions(instructions),
     manifest,
     notes && `The user asked you to remember:\n${fence("notes", clip(notes, Math.floor(room / 4)))}`,

@@ -46,6 +46,31 @@ export type Run = RunPorts & {
   changed(): void;
 };
 
+/** One that nobody waits for or watches. */
+export function beginRun(
+  ports: RunPorts,
+  turn: Turn,
+  { session, history, question, answer }: Pick<Run, "session" | "history" | "question" | "answer">,
+  notes: Note[] = [],
+): Run {
+  const work = session.state.work as Work;
+  const unwatched = { before: undefined, attended: (): boolean => false, changed(): void {} };
+  return {
+    ...ports,
+    turn,
+    session,
+    work,
+    history,
+    question,
+    answer,
+    notes,
+    noteCount: notes.length,
+    roomChars: Infinity,
+    unreadable: new Set(),
+    ...unwatched,
+  };
+}
+
 /** Another owner has taken the session, or it was deleted. Nothing more may be written or sent. */
 export class Fenced extends Fault {
   constructor() {
@@ -69,7 +94,7 @@ export async function commit({ store, turn, session: own }: Run, change: Session
   own.revision++;
 }
 
-export function workspaceOf({ turn }: Run): Workspace {
+export function workspaceOf({ turn }: Pick<Run, "turn">): Workspace {
   const workspace = turn.policy.workspaces.get(turn.caller.principal.workspace);
   if (!workspace) throw new Fault(notice("forbidden", "The policy no longer has this workspace."));
   return workspace;

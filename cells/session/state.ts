@@ -1,5 +1,7 @@
+import type { CouncilState } from "../council/state.ts";
 import type { AliasEntry } from "../guard/aliases.ts";
 import type { Mode } from "../tools/gate.ts";
+import type { JsonSchema, Sampling } from "../turn/model.ts";
 import type { Passage } from "../workspace/library.ts";
 
 /** The assistant's messages from `from` up to `to` may hold something of this document. An open one has no `to`. */
@@ -16,6 +18,15 @@ export type Work = {
   /** Those bound before the first round-trip come first. Absent until that has been done. */
   passages?: Passage[] | undefined;
   prebound: number;
+  /** A council's member: its role's prompt, the tools that its step allows, the asker's own words, and what to search documents for. */
+  seat?: {
+    prompt: string;
+    tools: string[];
+    task: string;
+    query: string | null;
+    schema?: JsonSchema | undefined;
+    sampling: Sampling;
+  };
   /** A model was shown only the start of a file, a tool's result or the notes. */
   cut?: boolean | undefined;
   /** Tools whose schemas a search has brought. */
@@ -46,6 +57,7 @@ export type SessionState = {
   /** The last turn that began, and the last receipt before it. */
   chain: { receipt: string | null; previous: ChainLink | null };
   work?: Work | undefined;
+  council?: CouncilState;
 };
 
 export type Session = {

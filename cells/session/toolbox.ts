@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { looksInjected, screen } from "../guard/untrusted.ts";
 import { gate } from "../tools/gate.ts";
-import { type Grant, grantSchema, reaches } from "../tools/grant.ts";
+import { type Grant, grantSchema, matches, reaches } from "../tools/grant.ts";
 import { manifestOf } from "../tools/manifest.ts";
 import { searchTools } from "../tools/search.ts";
 import type { ToolDefinition } from "../tools/servers.ts";
@@ -52,7 +52,10 @@ export class Toolbox {
     const { grants } = workspaceOf(run);
     const lists = [...run.servers.places].map(([name, server]) => {
       const grant = grants.find((each) => reaches(each, name));
-      const shut = !grant || ["tier", "pin"].includes(gate(standingFacts(run.turn, "agent", grant, { server })).reason);
+      const shut =
+        !grant ||
+        run.work.seat?.tools.some((tool) => reaches({ name: tool }, name)) === false ||
+        ["tier", "pin"].includes(gate(standingFacts(run.turn, "agent", grant, { server })).reason);
       return shut ? [] : run.servers.list(name, run.turn.caller.signal).catch(() => []);
     });
     const own = [...toolbox.#builtIns.values()].map(({ definition }) => definition);
@@ -86,8 +89,13 @@ export class Toolbox {
     const builtIn = this.#builtIns.get(name);
     const server = this.#run.servers.places.get(name.slice(0, Math.max(0, name.indexOf("."))));
     const where = builtIn ? { effect: builtIn.effect } : server && { server };
+    const inStep = this.#run.work.seat?.tools.some((pattern) => matches(pattern, name)) ?? true;
     const grant =
-      builtIn && name === searchGrant.name ? searchGrant : where && grantOf(workspaceOf(this.#run), name, where);
+      builtIn && name === searchGrant.name
+        ? searchGrant
+        : where && inStep
+          ? grantOf(workspaceOf(this.#run), name, where)
+          : undefined;
     return { name, grant, where, builtIn, definition: this.#definitions.get(name) };
   }
 

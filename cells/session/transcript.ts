@@ -20,7 +20,10 @@ export function passageText({ document, page, text }: Passage, marker: number): 
 export function questionOf({ parts }: SessionMessage, fileChars: number, current: boolean): Message {
   const shown = parts.flatMap((part): Part | [] => {
     if (part.type === "file")
-      return { type: "text", text: fence("attachment", `${screen(part.name).text}\n${clip(part.text, fileChars)}`) };
+      return {
+        type: "text",
+        text: fence(part.peer ? "peer" : "attachment", `${screen(part.name).text}\n${clip(part.text, fileChars)}`),
+      };
     if (part.type !== "attachment") return part.type === "text" ? part : [];
     return current && part.url
       ? { ...part, url: part.url }

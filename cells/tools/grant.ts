@@ -54,7 +54,7 @@ export function grantFor<Named extends { name: string }>(grants: readonly Named[
 }
 
 /** Whether any tool of this server could be granted. */
-export function reaches({ name }: Grant, server: string): boolean {
+export function reaches({ name }: Pick<Grant, "name">, server: string): boolean {
   return name.startsWith(`${server}.`) || matches(name, `${server}.`);
 }
 

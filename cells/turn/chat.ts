@@ -138,12 +138,16 @@ function adjusted(request: Cleared<ChatRequest>, maxTokens: number | undefined, 
 }
 
 /** A session wants facts, and a small model that repeats itself would go on until its context was full. */
-function forSession({ tools }: ChatRequest, maxTokens: number | undefined, { policy, caller }: Turn): Sampling {
+function forSession(
+  { tools, sampling }: ChatRequest,
+  maxTokens: number | undefined,
+  { policy, caller }: Turn,
+): Sampling {
   const { answerTokens = Infinity } = policy.workspaces.get(caller.principal.workspace)?.assistant ?? {};
   // With tools, a local model has a default of its own.
   return {
     maxTokens: Math.min(maxTokens ?? Infinity, answerTokens),
-    temperature: tools.length === 0 ? sessionTemperature : undefined,
+    temperature: sampling.temperature ?? (tools.length === 0 ? sessionTemperature : undefined),
   };
 }
 

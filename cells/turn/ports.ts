@@ -51,6 +51,8 @@ export type CatalogEntry = {
   maxOutputTokens?: number | undefined;
   /** Prompt and answer together, as far as that is known now. */
   contextTokens?(): number | undefined;
+  /** Whether its provider has been failing, as far as is known without asking it. */
+  failing?(): boolean;
   /** Absent for a vendor's model on a cell that may not reach vendors. */
   model: GuardedModel | undefined;
 };

@@ -58,13 +58,15 @@ export async function recordFailure(turn: Turn, error: unknown): Promise<Notice>
 }
 
 /** A turn that went to a vendor or a tool, or had an answer, is never recorded as refused: that would read as if nothing had happened. */
-function outcomeOf({ record, decisions }: Turn, { code }: Notice): Outcome {
+function outcomeOf({ record, decisions, council }: Turn, { code }: Notice): Outcome {
   const relayed = decisions.some(
     (each) =>
       each.kind === "gate" ||
       (each.kind === "route" && each.attempts.some(({ redactions, result }) => redactions || result === "answered")),
   );
-  return code === "internal" || (record === "open" && (relayed || noticeKinds[code].status >= 500))
+  return code === "internal" ||
+    council?.members?.length ||
+    (record === "open" && (relayed || noticeKinds[code].status >= 500))
     ? "failed"
     : "refused";
 }
@@ -117,6 +119,7 @@ function entryOf(
       endedAtMs: outcome === "crashed" ? null : cell.nowMs(),
       labelSources: turn.labelSources,
       session: turn.session,
+      council: turn.council,
       bound: turn.bound.length > 0 ? turn.bound : undefined,
       taints: turn.taints.length > 0 ? turn.taints : undefined,
       withheld: turn.withheld || undefined,

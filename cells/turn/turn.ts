@@ -46,6 +46,7 @@ export type Turn = {
   /** Spans that the content guard kept from the model. */
   withheld: number;
   session: Receipt["predicate"]["session"];
+  council?: Receipt["predicate"]["council"];
   /** The session's, which keeps them from turn to turn. */
   aliases: AliasEntry[] | undefined;
   input: SaltedDigest | undefined;

@@ -30,6 +30,11 @@ export class Circuit {
     return { circuit: this.#open ? "open" : "closed", failures: this.#failures };
   }
 
+  /** It would turn a call away now. */
+  get paused(): boolean {
+    return this.#open && this.#now() < this.#openUntil;
+  }
+
   admit(): void {
     if (!this.#open) return;
     const now = this.#now();

@@ -35,6 +35,7 @@ export type Egress = {
   model(settings: RemoteModelSettings): GuardedModel;
   analyzer(provider: string): Analyzer;
   health(): ProviderHealth[];
+  paused(provider: string): boolean;
   /** Ends the calls that are still running. */
   close(): Promise<void>;
 };
@@ -70,6 +71,7 @@ export async function openEgress(providers: ProviderConfig[], options: EgressOpt
       if (found?.config.kind !== "presidio") throw new UsageError(`There is no presidio provider named ${name}.`);
       return presidioAnalyzer(found.provider, pathUnder(found.config.url, "analyze"));
     },
+    paused: (provider) => opened.get(provider)?.circuit.paused ?? false,
     health: () => [...opened].map(([name, { circuit }]) => ({ name, ...circuit.health })),
     async close(): Promise<void> {
       await Promise.all([...opened.values()].map(({ provider }) => provider.close()));

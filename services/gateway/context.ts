@@ -16,6 +16,7 @@ export type TurnContext = {
   cell: Cell;
   keys: Pick<ApiKeys, "holderOf">;
   running: RunningTurns;
+  store: Pick<Store, "findDefinition">;
   /** Absent on a lone cell. */
   fabric: FabricNode | undefined;
   hops: Hops;

@@ -15,10 +15,12 @@ import { TurnReply } from "./turn-reply.ts";
 /** A request that has been translated, and can run here or be handed on. */
 export type Parsed = {
   model: string;
+  /** It is never forwarded. */
+  stays?: boolean;
   purpose: Purpose;
   contents(): Contents<unknown>;
   /** Runs the turn and writes its reply. */
-  run(reply: TurnReply): Promise<void>;
+  run(reply: TurnReply, context: TurnContext): Promise<void>;
   /** The server-sent text that ends its stream with a notice. */
   noticeEvent?: ((notice: Notice) => string) | undefined;
 };
@@ -56,8 +58,9 @@ export async function takeTurn(context: TurnContext, endpoint: TurnEndpoint, arr
     // Even a salted digest lets a guess be checked, so none is kept outside the pin.
     if (!passing) turn.input = cell.saltedDigest(body);
     parsed = endpoint.parse(turn, parseJson(body));
-    if (fabric && (await forwardIfPlaced({ ...context, fabric }, { turn, arrival, parsed, body }))) return;
-    await parsed.run(reply);
+    if (fabric && !parsed.stays && (await forwardIfPlaced({ ...context, fabric }, { turn, arrival, parsed, body })))
+      return;
+    await parsed.run(reply, context);
   } catch (error) {
     const notice = await recordFailure(turn, error);
     if (!reply.streaming) reply.refuse(notice, endpoint.errorBody(notice));

@@ -9,8 +9,8 @@ import type { RunnerParts } from "./runner.ts";
 type Parts = Pick<RunnerParts, "cell" | "store" | "library">;
 
 /** Someone else's session does not exist. */
-export function own<Found extends Pick<Session, "principal">>(session: Found | undefined, who: Principal): Found {
-  if (session?.principal === who.id) return session;
+export function own(session: Session | undefined, who: Principal): Session {
+  if (session?.principal === who.id && !session.state.council) return session;
   throw new Fault(
     notice("not_found", "This user has no session of that id.", { recovery: "GET /v1/sessions lists them." }),
   );

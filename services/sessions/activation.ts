@@ -1,7 +1,7 @@
 import { runSession } from "../../cells/session/loop.ts";
 import type { Opened } from "../../cells/session/opening.ts";
-import { commit, type Run, type RunPorts } from "../../cells/session/run.ts";
-import type { Note, Session, Work } from "../../cells/session/state.ts";
+import { beginRun, commit, type Run, type RunPorts } from "../../cells/session/run.ts";
+import type { Note, Session } from "../../cells/session/state.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import type { Wakeups } from "../replicas/wakeups.ts";
 
@@ -31,20 +31,9 @@ export class Activation {
   #announcedRevision = -1;
 
   constructor(ports: RunPorts & { wakeups: Wakeups }, { turn, controller, opened, notes, before, attended }: Start) {
-    const { session, history, question, answer } = opened;
     [this.#controller, this.#wakeups, this.#attended] = [controller, ports.wakeups, attended];
     this.run = {
-      ...ports,
-      turn,
-      session,
-      work: session.state.work as Work,
-      history,
-      question,
-      answer,
-      notes,
-      noteCount: notes.length,
-      roomChars: Infinity,
-      unreadable: new Set(),
+      ...beginRun(ports, turn, opened, notes),
       before,
       attended: (): boolean => this.#watchers.size > 0,
       changed: (): void => this.changed(),

@@ -1,3 +1,4 @@
+import { isCouncil } from "../../cells/council/state.ts";
 import { maxSetbacks, noticePart, rewound } from "../../cells/session/ending.ts";
 import { reopen } from "../../cells/session/opening.ts";
 import type { SessionMessage } from "../../cells/session/parts.ts";
@@ -9,6 +10,7 @@ import { Fault, type Notice, notice } from "../../cells/turn/notice.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
 import { recordFailure } from "../../cells/turn/record.ts";
 import { beginTurn } from "../../cells/turn/turn.ts";
+import { Spooler } from "../councils/spooler.ts";
 import type { RunningTurns, Slot } from "../gateway/running.ts";
 import type { Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
@@ -36,11 +38,13 @@ const givenUp = notice("internal", "The run was cut off again and again at the s
 /** Owns the sessions that this process works on, and takes up those that are due or have lost their owner. */
 export class Runner {
   readonly parts: RunnerParts;
+  readonly councils: Spooler;
   readonly mailboxes = new Mailboxes();
   readonly #active = new Map<string, { activation: Activation; ended: Promise<void> }>();
 
   constructor(parts: RunnerParts) {
     this.parts = parts;
+    this.councils = new Spooler(parts);
   }
 
   get activeCount(): number {
@@ -79,6 +83,7 @@ export class Runner {
       const { store, cell } = this.parts;
       await this.#ending(id);
       const set = this.#active.has(id) ? undefined : await store.readWorkingSet(id);
+      if (isCouncil(set?.session)) return this.councils.takeUp(set.session, set.messages, deadOwner);
       const [work, answer] = [set?.session.state.work, set?.messages.at(-1)];
       if (!set || !work || !answer) return;
       const { status, owner, wakeAtMs } = set.session;
@@ -115,6 +120,7 @@ export class Runner {
 
   /** Stops the runs whose session another process has deleted or ended. They could save nothing anyway. */
   async stopFenced(): Promise<void> {
+    await this.councils.stopFenced();
     for (const [id, { activation }] of [...this.#active]) {
       const session = await this.parts.store.findSession(id);
       if (!session || (session.status === "idle" && activation.run.session.status === "running")) activation.cancel();
@@ -123,6 +129,7 @@ export class Runner {
 
   /** A run that has saved its last step is about to let go. */
   async #ending(id: string): Promise<void> {
+    await this.councils.ending(id);
     const active = this.#active.get(id);
     if (active && active.activation.run.turn.record === "closed") await active.ended;
   }

@@ -50,7 +50,13 @@ export class Sweeper {
     const others = [...new Set(due.flatMap(({ owner }) => (owner && owner !== self ? owner : [])))];
     const gone = new Set([self, ...(others.length > 0 ? await dead(others) : [])]);
     for (const { id, owner } of due) {
-      if (runner.activeCount >= maxActive || runner.activationOf(id) || (owner && !gone.has(owner))) continue;
+      if (
+        runner.activeCount >= maxActive ||
+        runner.activationOf(id) ||
+        runner.councils.holds(id) ||
+        (owner && !gone.has(owner))
+      )
+        continue;
       await this.#attempt(() => runner.takeUp(id, owner ?? undefined));
     }
   }

@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from "kysely";
 import { keepChanges } from "./changes/schema.ts";
 import { type ColumnTypes, columnTypes, primary, required, unique } from "./columns.ts";
+import { keepCouncils } from "./councils.ts";
 import { keepDocuments } from "./documents/schema.ts";
 import { keepTombstones } from "./erase/tombstones.ts";
 import { keepKnowledge } from "./knowledge/schema.ts";
@@ -23,6 +24,7 @@ export const migrations = {
   "009-tombstones": keepTombstones,
   "010-changes": keepChanges,
   "011-knowledge": keepKnowledge,
+  "012-councils": keepCouncils,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -1,5 +1,6 @@
 import { readAllowances, swapAllowances } from "./allowances.ts";
 import { changeStore } from "./changes/change-store.ts";
+import { councilStore } from "./councils.ts";
 import { documentStore } from "./documents/document-store.ts";
 import { erasureStore } from "./erase/erasure-store.ts";
 import { LateTurns } from "./erase/tombstones.ts";
@@ -56,6 +57,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...knowledgeStore(db, log),
     ...toolPinStore(db, log),
     ...sessionStore(db),
+    ...councilStore(db, log),
     ...proofs,
     ...logKeyStore(db, log, proofs),
     ...erasureStore(db, log, dialect),

@@ -7,6 +7,7 @@ import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { ChangeStore } from "./changes/change-store.ts";
+import type { CouncilStore } from "./councils.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
 import type { ErasureStore } from "./erase/erasure-store.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
@@ -29,6 +30,7 @@ import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
 export interface Store
   extends ChangeStore,
     DocumentStore,
+    CouncilStore,
     ErasureStore,
     KnowledgeStore,
     LogKeyStore,

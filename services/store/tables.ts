@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { ChangeTables } from "./changes/schema.ts";
+import type { CouncilTables } from "./councils.ts";
 import type { DocumentTables } from "./documents/schema.ts";
 import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { KnowledgeTables } from "./knowledge/schema.ts";
@@ -13,6 +14,7 @@ export type Dialect = "sqlite" | "postgres";
 
 export type Tables = ChangeTables &
   DocumentTables &
+  CouncilTables &
   EvidenceTables &
   KnowledgeTables &
   SessionTables &

@@ -2,6 +2,7 @@ import type { FastifyInstance, FastifyReply } from "fastify";
 import type { z } from "zod";
 import type { Principal } from "../../../cells/turn/turn.ts";
 import { type Welcome, welcome } from "../../../cells/workspace/welcome.ts";
+import type { KeyHolder } from "../../store/keys.ts";
 import { authenticate, type GatewayContext, keyOf } from "../context.ts";
 import { parseJson, validate } from "../json-body.ts";
 import type { Operation } from "../operation.ts";
@@ -13,6 +14,7 @@ type Schemas = { body?: z.ZodType; query?: z.ZodObject };
 
 export type Request<Shape extends Schemas> = GatewayContext & {
   who: Principal;
+  holder: KeyHolder;
   standing: Welcome;
   params: Record<"id" | "message", string>;
   body: z.output<Shape["body"]>;
@@ -32,13 +34,23 @@ export function route<const Shape extends Omit<Operation, "body"> & Schemas>(
 ): Route {
   const register: Route["register"] = (app, context) => {
     app[operation.method](fastifyPath(operation.path), async (request, reply) => {
-      const { principal: who } = await authenticate(context.keys, keyOf(request.headers));
+      const holder = await authenticate(context.keys, keyOf(request.headers));
+      const who = holder.principal;
       const standing = welcome(context.cell, who, purpose);
       const query = operation.query && validate(operation.query, request.query);
       const bytes = operation.body && (await readBody(request.raw, maxBodyBytes, () => {}));
       const body = operation.body && validate(operation.body, bytes?.length ? parseJson(bytes) : {});
       reply.headers({ "x-cloister-cell": context.cell.id, "cache-control": "no-store" });
-      return handle({ ...context, who, standing, params: request.params, query, body, reply } as Request<Shape>);
+      return handle({
+        ...context,
+        who,
+        holder,
+        standing,
+        params: request.params,
+        query,
+        body,
+        reply,
+      } as Request<Shape>);
     });
   };
   return { operation, register };

@@ -1,5 +1,7 @@
 import { sessionBundleRoute } from "../receipts.ts";
 import { changeRoutes } from "./changes.ts";
+import { councilRunRoutes } from "./council-runs.ts";
+import { councilRoutes } from "./councils.ts";
 import { knowledgeRoutes } from "./knowledge.ts";
 import { peopleRoutes } from "./people.ts";
 import { sessionRoutes } from "./sessions.ts";
@@ -9,6 +11,8 @@ export const assistantRoutes = [
   ...sessionRoutes,
   sessionBundleRoute,
   ...turnRoutes,
+  ...councilRoutes,
+  ...councilRunRoutes,
   ...peopleRoutes,
   ...changeRoutes,
   ...knowledgeRoutes,

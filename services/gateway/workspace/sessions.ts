@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import { z } from "zod";
+import { councilPrefix } from "../../../cells/council/state.ts";
 import { clears } from "../../../cells/policy/labels.ts";
 import { messageSchema, type ShownMessage } from "../../../cells/session/parts.ts";
 import { publicMessage } from "../../../cells/session/sources.ts";
@@ -53,6 +54,8 @@ function listingOf({ id, title, mode, model, status, length, createdAtMs, update
 
 /** Another cell may have the model, and lend it. */
 function requireModel({ catalog, fabric }: Cell, model: string | undefined): void {
+  if (model?.startsWith(councilPrefix))
+    throw invalid("A session takes a model. Start a council with POST /v1/council-runs.", "model");
   if (model !== undefined && model !== "auto" && !catalog.has(model) && !fabric)
     throw new Fault(notice("model_not_found", "This cell has no model of that name.", { param: "model" }));
 }

@@ -14,7 +14,8 @@ const rowsAtOnce = 200;
 export async function eraseOwnSessions(db: Database, { ids }: Subject): Promise<void> {
   const own = await db.selectFrom("sessions").select("id").where("principal", "in", ids).execute();
   for (const { id } of own) await deleteSession(db, id);
-  await db.deleteFrom("notes").where("principal", "in", ids).execute();
+  for (const table of ["notes", "council_definitions"] as const)
+    await db.deleteFrom(table).where("principal", "in", ids).execute();
 }
 
 /** Takes the person's name and answers from other people's decisions, and from the results that passed them on. */
@@ -76,6 +77,8 @@ function withoutSources(session: Session, messages: SessionMessage[], gone: Set<
   if (!inUse) return quoting;
   for (const span of state.sources) if (gone.has(span.id)) span.to ??= session.length;
   state.work = undefined;
+  if (state.council)
+    Object.assign(state.council, { open: {}, queue: [] }, session.status !== "idle" && { status: "cancelled" });
   const last = messages.at(-1);
   if (session.status === "idle" || !last) return quoting;
   Object.assign(session, { status: "idle", owner: null, wakeAtMs: null });

@@ -11,6 +11,7 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   changes: ["deleted", "theirs, and those from a document that is gone; in the rest, their name and comments"],
   change_revisions: ["deleted", "with the change"],
   notes: ["deleted", "theirs, and those from a document that is gone"],
+  council_definitions: ["deleted", "the versions that they stored"],
   documents: ["deleted", "those that they uploaded; in the rest, their name among the readers"],
   document_forms: ["deleted", "with the document"],
   passages: ["deleted", "with the document"],

@@ -47,19 +47,16 @@ export async function findBundle(
   const leaves: StoredLeaf[] = [];
   let next: string | null | undefined = id;
   while (next && leaves.length < chain) {
-    const leaf = await db
-      .selectFrom("leaves")
-      .select(["id", "position", "statement", "principal", "salts"])
-      .where("id", "=", next)
-      .executeTakeFirst();
+    const leaf = await leafOf(db, next);
     if (!leaf) break;
-    const turn: StoredLeaf["turn"] = JSON.parse(leaf.statement).predicate;
-    leaves.unshift({ ...leaf, turn });
-    next = turn.session?.previousId;
+    leaves.unshift(leaf);
+    next = leaf.turn.session?.previousId;
   }
   const last = leaves.at(-1);
   if (!last) return undefined;
-  const { size, ...evidence } = await evidenceFor(db, last.position);
+  const members = await Promise.all((last.turn.council?.members ?? []).map((member) => leafOf(db, member)));
+  leaves.unshift(...members.filter((leaf) => leaf !== undefined));
+  const { size, ...evidence } = await evidenceFor(db, Math.max(...leaves.map(({ position }) => position)));
   const entries: Entry[] = [];
   for (const leaf of leaves) {
     const disclosure = disclose && (await disclosureOf(db, leaf, disclose.readable));
@@ -83,6 +80,15 @@ export async function findBundle(
     principal: last.principal,
     ...(chain > 1 && next ? { tooLong: true } : {}),
   };
+}
+
+async function leafOf(db: Database, id: string): Promise<StoredLeaf | undefined> {
+  const leaf = await db
+    .selectFrom("leaves")
+    .select(["id", "position", "statement", "principal", "salts"])
+    .where("id", "=", id)
+    .executeTakeFirst();
+  return leaf && { ...leaf, turn: JSON.parse(leaf.statement).predicate };
 }
 
 /** Of each policy that applied, only this workspace's parts. */

@@ -1,3 +1,4 @@
+import { councilPrefix } from "../../../cells/council/state.ts";
 import type { SessionMessage } from "../../../cells/session/parts.ts";
 import { openSourceIds } from "../../../cells/session/sources.ts";
 import type { Session } from "../../../cells/session/state.ts";
@@ -145,6 +146,7 @@ export function listSessions(
     .selectFrom("sessions")
     .select([...listed, "label"])
     .where("principal", "=", principal)
+    .where("model", "not like", `${councilPrefix}%`)
     .orderBy("updated_at_ms", "desc")
     .orderBy("id")
     .limit(page.limit)

@@ -65,6 +65,7 @@ export class Disk {
       keepEvidence: () => write(() => {}),
       revokeKeysOf: () => write(() => {}),
       mergeKeys: () => write(() => {}),
+      findDefinition: async () => undefined,
       listKeys: async () => [],
     } satisfies Partial<Store>;
     return { journal, store };
