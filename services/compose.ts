@@ -186,7 +186,7 @@ export function compose(config: CellConfig): Composition {
       const { knowledgePort } = await import("./knowledge/finding.ts");
       const { Runner } = await import("./sessions/runner.ts");
       const operations = await (await import("./operations/operations.ts")).openOperations(get);
-      return new Runner({
+      const runner = new Runner({
         knowledge: knowledgePort({ cell: await get("cell"), store: ports.store }),
         ...ports,
         operations,
@@ -196,6 +196,9 @@ export function compose(config: CellConfig): Composition {
         owner,
         dead,
       });
+      const { proposeContributions } = await import("./knowledge/contributions.ts");
+      runner.councils.keeping.contributed = (run): Promise<void> => proposeContributions(runner.parts, run);
+      return runner;
     },
     sweeper: async () => closing(new (await import("./sessions/sweeper.ts")).Sweeper(await get("sessions"))),
     async witnessing(): Promise<Parts["witnessing"]> {

@@ -18,7 +18,8 @@ export type Sat = { answer: SessionMessage; sources: string[] };
 
 /** Takes one member's call as a session's turn of its own, through the same loop, guards and gate. */
 export async function sit(order: Order, { turn, ports, run, task, saved }: Sitting): Promise<Sat> {
-  const sources = [...new Set(order.peers.flatMap((peer) => peer.sources))];
+  const ofTask = run.state.sources.flatMap(({ id, from }) => (from === 0 ? id : []));
+  const sources = [...new Set([...ofTask, ...order.peers.flatMap((peer) => peer.sources)])];
   const tag = turn.caller.session;
   try {
     await admit(turn);
@@ -36,7 +37,7 @@ export async function sit(order: Order, { turn, ports, run, task, saved }: Sitti
     (opened.session.state.work as Work).seat = {
       prompt: order.system,
       tools: order.tools,
-      task: textOf(task),
+      task: run.state.council?.delegated ? "" : textOf(task),
       query,
       schema: order.schema,
       sampling: { temperature, maxTokens },
@@ -77,7 +78,12 @@ function sessionFor(run: Session, task: SessionMessage, sources: string[]): Sess
   return {
     ...run,
     length: 0,
-    state: { ...newState(), label: task.label, sources: sources.map((id) => ({ id, from: 0 })) },
+    state: {
+      ...newState(),
+      label: task.label,
+      tainted: run.state.tainted,
+      sources: sources.map((id) => ({ id, from: 0 })),
+    },
   };
 }
 

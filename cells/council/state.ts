@@ -25,6 +25,8 @@ export type CouncilState = Omit<Council, "task"> & {
   status: (typeof runStatuses)[number];
   key: string | null;
   agent?: string | undefined;
+  /** A model wrote the task, so nothing in it counts as typed by the asker. The sources from 0 on are the task's. */
+  delegated?: boolean | undefined;
   queue: CallHead[];
   open: Record<string, OpenCall>;
   /** From a checkpoint's key to its decision. */

@@ -13,7 +13,7 @@ export function bindEntry(run: Run, { id, label, text, documents }: Known): stri
 
 /** Asked anew for each stretch of work, so that an entry that was taken out meanwhile stays out. */
 export async function bindKnowledge(run: Run): Promise<void> {
-  const question = textOf(run.question);
+  const question = run.work.seat ? run.work.seat.query : textOf(run.question);
   const { entries } = workspaceOf(run).assistant.knowledge;
   if (!run.knowledge || !question || entries === 0) return;
   run.known = (await run.knowledge.relevant(readerOf(run), question, entries)).map((entry) => bindEntry(run, entry));

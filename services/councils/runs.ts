@@ -81,8 +81,11 @@ export function preflightRun(runner: Runner, asker: Asker, request: RunRequest):
   return convened(runner, asker, "preflight", request, async (checked) => checked);
 }
 
+/** What the session had read, whose model wrote the task. */
+export type Delegation = { sources: string[]; tainted: boolean };
+
 /** Returns the run's id. */
-export function startRun(runner: Runner, asker: Asker, request: RunRequest): Promise<string> {
+export function startRun(runner: Runner, asker: Asker, request: RunRequest, from?: Delegation): Promise<string> {
   const { cell, store } = runner.parts;
   const id =
     request.id === undefined ? cell.newId() : hash("sha256", `${asker.principal.id} ${request.id}`).slice(0, 29);
@@ -92,6 +95,13 @@ export function startRun(runner: Runner, asker: Asker, request: RunRequest): Pro
     if (earlier) await store.deleteSession(id);
     return convened(runner, asker, id, request, async (checked) => {
       requireReady(checked);
+      const { state } = checked.session;
+      if (from)
+        [state.council.delegated, state.tainted, state.sources] = [
+          true,
+          from.tainted,
+          from.sources.map((id) => ({ id, from: 0 })),
+        ];
       await runner.councils.start(checked);
       return id;
     });

@@ -66,7 +66,8 @@ function withoutSources(session: Session, messages: SessionMessage[], gone: Set<
   const { state } = session;
   const derived = (seq: number): boolean => isDerivedFrom(state.sources, gone, seq);
   const quoting = messages.filter(
-    ({ role, seq, parts }) => role === "assistant" && derived(seq) && parts.some(({ type }) => type !== "withheld"),
+    ({ role, seq, parts }) =>
+      (role === "assistant" || state.council) && derived(seq) && parts.some(({ type }) => type !== "withheld"),
   );
   const inUse = openSourceIds(state.sources).some((id) => gone.has(id));
   if (quoting.length === 0 && !inUse) return undefined;
