@@ -3,6 +3,8 @@ import { dirname, join } from "node:path";
 import { Ajv } from "ajv";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { definitionSchema } from "../cells/council/definition.ts";
+import { problemsOf } from "../cells/council/references.ts";
 import { policySchema } from "../cells/policy/schema.ts";
 import { createProgram } from "../services/cli/program.ts";
 import { cellSchema } from "../services/config/cell-schema.ts";
@@ -33,6 +35,11 @@ it("loads every example configuration, and so does an editor", () => {
       true,
     );
   }
+});
+
+it("loads the example workflow", () => {
+  const examples = found(/```yaml\n(# council\.yaml[^`]*)```/g);
+  expect(examples.map(({ page, match }) => problemsOf(parseYaml(page, match[1]!, definitionSchema)))).toEqual([[]]);
 });
 
 it("names only commands, options and scripts that exist", () => {

@@ -64,7 +64,12 @@ export function resultOf(
     artifacts: [...conclusion.artifacts.map(({ key, kind, id }) => ({ ...wordsOf(key), kind, id })), ...drafts],
     dissent: conclusion.dissent.map(wordsOf),
     citations: [...new Map(cited.map((part) => [`${part.passage} ${part.document}`, part])).values()],
-    warnings: conclusion.warnings,
+    warnings: [
+      ...conclusion.warnings,
+      ...valid.flatMap(({ call, parts }) =>
+        parts.flatMap((part) => (part.type === "notice" ? `${call.step}: ${call.member}: ${part.message}` : [])),
+      ),
+    ],
     confidence: conclusion.confidence,
   };
 }
