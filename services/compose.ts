@@ -198,6 +198,8 @@ export function compose(config: CellConfig): Composition {
       });
       const { proposeContributions } = await import("./knowledge/contributions.ts");
       runner.councils.keeping.contributed = (run): Promise<void> => proposeContributions(runner.parts, run);
+      const { keepCouncilChange } = await import("./changes/from-council.ts");
+      runner.councils.keeping.change = (...made): Promise<string> => keepCouncilChange(runner.parts, ...made);
       return runner;
     },
     sweeper: async () => closing(new (await import("./sessions/sweeper.ts")).Sweeper(await get("sessions"))),
