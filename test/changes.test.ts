@@ -4,7 +4,7 @@ import { calling, Person, partsOf, people, playedBy, stepping } from "./support/
 import { legal, members, type TestCell, writeCell } from "./support/cell.ts";
 import { inside } from "./support/fabric.ts";
 import { type FakeVendor, type Json, startFakeVendor } from "./support/fake-vendor.ts";
-import { type Server, startPostgres, startRedis } from "./support/servers.ts";
+import { startStores } from "./support/library.ts";
 
 const colleagues = [
   { group: "qa", users: ["cleo"], clearance: "secret" },
@@ -36,22 +36,20 @@ async function decide(by: Person, { id, hash }: Json, verdict: string, comment?:
 describe.each(["SQLite", "PostgreSQL"])("change reviews on %s", (store) => {
   let cell: TestCell;
   let vendor: FakeVendor;
-  let servers: Server[] = [];
+  let servers: Awaited<ReturnType<typeof startStores>> | undefined;
   let who: Record<"anna" | "ben" | "cleo" | "dan" | "anna@room" | "ben@room", Person>;
 
   beforeAll(async () => {
     vendor = await startFakeVendor();
-    if (store === "PostgreSQL") servers = await Promise.all([startPostgres(), startRedis()]);
-    Object.assign(process.env, { DATABASE_URL: servers[0]?.url, REDIS_URL: servers[1]?.url });
-    const shared = servers.length > 0 && { store: { postgresEnv: "DATABASE_URL", redisEnv: "REDIS_URL" } };
-    cell = await writeCell({ cell: { ...playedBy(vendor), ...shared }, policy });
+    if (store === "PostgreSQL") servers = await startStores();
+    cell = await writeCell({ cell: { ...playedBy(vendor), store: servers?.store }, policy });
     who = await people(cell, "anna", "ben", "cleo", "dan", "anna@room", "ben@room");
     await cell.start();
   });
 
   afterAll(async () => {
     await cell.stop();
-    await Promise.all([vendor.close(), ...servers.map((server) => server.stop())]);
+    await Promise.all([vendor.close(), servers?.stop()]);
   });
 
   it("binds approval and release to one hash, and logs them without content", async () => {
