@@ -45,6 +45,7 @@ export function flawOf(message: SessionMessage, demands: Demands, ran: string[])
   const text = finalText(message);
   if (message.status !== "completed" || !hasSubstance(text))
     return { kind: "form", message: "It gave no final answer." };
+  if (text.startsWith("<untrusted ")) return { kind: "form", message: "It only copied what it was shown." };
   const outputs = outputsOf(text, demands.outputs);
   const missing = Object.keys(demands.outputs).filter(
     (name) => !demands.outputs[name]?.optional && outputs[name] === undefined,
