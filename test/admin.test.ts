@@ -34,6 +34,7 @@ const changing = [
   "loadModel",
   "unloadModel",
   "acceptTool",
+  "cancelCouncilRun",
   "resetWitness",
 ];
 

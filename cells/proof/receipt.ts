@@ -131,6 +131,7 @@ export const actionSchema = z.object({
       "store.migrate",
       "tool.accept",
       "council.define",
+      "council.cancel",
       "log.rotate",
       "knowledge.approve",
       "knowledge.reject",

@@ -9,6 +9,7 @@ import type { RunningTurns } from "../gateway/running.ts";
 import type { LocalModels } from "../inference/local-models.ts";
 import type { ApiKeys } from "../keys/api-keys.ts";
 import type { Wakeups } from "../replicas/wakeups.ts";
+import type { Runner } from "../sessions/runner.ts";
 import type { Store } from "../store/store.ts";
 import type { ToolReviews } from "./tool-reviews.ts";
 
@@ -23,6 +24,7 @@ export type AdminContext = {
   fabric: Fabric | undefined;
   keys: ApiKeys;
   store: Store;
+  sessions: Runner;
   localModels: LocalModels;
   toolServers: ToolReviews;
   providers(): ProviderHealth[];

@@ -1,6 +1,7 @@
 import type { AdminRole } from "../store/keys.ts";
 import type { Handler, MethodName } from "./method.ts";
 import { drain, listCells, resume, watchCells } from "./methods/cells.ts";
+import { cancelCouncilRun, listCouncilRuns } from "./methods/councils.ts";
 import { createKey, listKeys, revokeKey } from "./methods/keys.ts";
 import { listModels, listProviders, loadModel, unloadModel } from "./methods/models.ts";
 import { applyPolicy, diffPolicy, getPolicy, validatePolicy } from "./methods/policy.ts";
@@ -29,6 +30,8 @@ export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
   listProviders: ["auditor", listProviders],
   listTools: ["auditor", listTools],
   acceptTool: ["operator", acceptTool],
+  listCouncilRuns: ["auditor", listCouncilRuns],
+  cancelCouncilRun: ["operator", cancelCouncilRun],
   getUsage: ["auditor", getUsage],
   explainRoute: ["auditor", explainRoute],
   listReceipts: ["auditor", listReceipts],

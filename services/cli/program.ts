@@ -6,6 +6,7 @@ import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
 import { addChanges } from "./change/commands.ts";
+import { addCouncils } from "./council/commands.ts";
 import { addDocs } from "./docs/commands.ts";
 import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
@@ -28,6 +29,7 @@ export function createProgram(): Command {
   addModels(program.command("model").description("Get, sign and list model bundles"));
   addDocs(program.command("docs").description("Add, list and remove a workspace's documents"));
   addKnowledge(program.command("knowledge").description("Add, review and retire a workspace's curated knowledge"));
+  addCouncils(program.command("council").description("Put several models to one task, and define their workflows"));
   addChanges(program.command("change").description("Propose, review and export changes to files"));
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));

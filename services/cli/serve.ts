@@ -76,6 +76,7 @@ export async function runCell(
         fabric,
         keys: await get("keys"),
         store: context.store,
+        sessions: context.sessions,
         toolServers: await get("toolServers"),
         config,
         logger,

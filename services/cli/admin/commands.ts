@@ -11,6 +11,7 @@ export function addAdmin(admin: Command): void {
   addKeys(admin.command("key").description("Make, list and revoke API keys"));
   addModels(admin.command("model").description("List, load and unload models"));
   addTools(admin.command("tool").description("List the tool servers' tools, and accept a changed one"));
+  addCouncils(admin.command("council").description("List and cancel council runs"));
   addUsage(admin);
   addReceipts(admin);
   addWitness(admin.command("witness").description("See and reset a cell's alarms about other cells' logs"));
@@ -91,6 +92,19 @@ function addTools(tool: Command): void {
   const work = (): Promise<typeof import("./tools.ts")> => import("./tools.ts");
   asList(aboutCell(tool, "list", listing)).action(async (server, options) => (await work()).list(server, options));
   asAccept(aboutCell(tool, "accept", accepting)).action(async (name, options) => (await work()).accept(name, options));
+}
+
+function addCouncils(council: Command): void {
+  const work = (): Promise<typeof import("./councils.ts")> => import("./councils.ts");
+  aboutCell(council, "list", "List every member's runs, the latest first, with none of their words")
+    .option("--workspace <id>", "only this workspace")
+    .option("--unfinished", "only those that are queued, running or waiting")
+    .option("--limit <count>", "how many, up to 1000 (default: 100)")
+    .option("--offset <count>", "skip so many")
+    .action(async (options) => (await work()).list(options));
+  aboutCell(council, "cancel", "Stop every member of a run")
+    .argument("<id>")
+    .action(async (id, options) => (await work()).cancel(id, options));
 }
 
 function addUsage(admin: Command): void {
