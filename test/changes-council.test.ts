@@ -60,8 +60,7 @@ it("recovers from an unusable diff, revises after a review, and leaves the decis
   expect(evidence).toContainEqual({ kind: "receipt", text: calls.at(-1).receipt });
 });
 
-it("marks a patch that does not match the attached file", async () => {
-  const { result } = await run(answer("src/retry.py", 3).replace("tries = 1", "tries = 0"));
-  const { revision } = await anna.call("GET", `/v1/changes/${result.artifacts[0].id}`);
-  expect(revision.findings[0]).toEqual({ severity: "blocker", text: expect.stringContaining("does not match") });
+it("takes no patch that does not match the attached file", async () => {
+  const { status, error } = await run(answer("src/retry.py", 3).replace("tries = 1", "tries = 0"));
+  expect([status, error.message]).toEqual(["failed", expect.stringContaining("does not match")]);
 });

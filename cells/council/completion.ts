@@ -1,4 +1,5 @@
 // Whether a member's work counts is decided here, by code. No model has a say in it.
+import type { Known } from "../changes/grounding.ts";
 import { type SessionMessage, textOf } from "../session/parts.ts";
 import type { JsonSchema } from "../turn/model.ts";
 import { problemWithArtifact } from "./artifacts.ts";
@@ -33,7 +34,7 @@ export function toolsRun({ parts }: SessionMessage): string[] {
 }
 
 /** `ran` are the tools that it has really run. */
-export function flawOf(message: SessionMessage, demands: Demands, ran: string[]): Flaw | undefined {
+export function flawOf(message: SessionMessage, demands: Demands, ran: string[], attached: Known): Flaw | undefined {
   const notice = message.parts.findLast((part) => part.type === "notice");
   if (message.status === "failed")
     return {
@@ -53,7 +54,7 @@ export function flawOf(message: SessionMessage, demands: Demands, ran: string[])
   const problem =
     missing.length > 0
       ? `Its answer has no usable ${missing.join(", ")}.`
-      : problemWithArtifact(demands.artifact, text, outputs);
+      : problemWithArtifact(demands.artifact, text, outputs, attached);
   return problem === undefined ? undefined : { kind: "form", message: problem };
 }
 

@@ -7,6 +7,7 @@ import type { HumanDecision } from "../tools/decision.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Cell } from "../turn/ports.ts";
 import { beginTurn, type Caller, type Turn } from "../turn/turn.ts";
+import { attachedTo } from "./artifacts.ts";
 import { flawOf, toolsRun } from "./completion.ts";
 import type { Step } from "./definition.ts";
 import { type CallHead, type CallMessage, type Floor, type Order, Paused, type Said } from "./floor.ts";
@@ -83,7 +84,7 @@ export class Proceedings implements Floor {
     if (unsure && answer.status === "failed") throw unsure;
     const { asks } = open as OpenCall;
     if (asks) throw new Paused(key, asks);
-    const flaw = flawOf(answer, order.demands, [...order.ran, ...toolsRun(answer)]);
+    const flaw = flawOf(answer, order.demands, [...order.ran, ...toolsRun(answer)], attachedTo(this.task));
     const message = { ...answer, id: key, seq: this.session.length++, call: { ...head, sources, flaw } };
     this.#inherit(message.label, sources);
     this.calls.set(key, message);

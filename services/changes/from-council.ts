@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { Proposal } from "../../cells/changes/change.ts";
-import { attachedTo, problemWithArtifact, proposalOf } from "../../cells/council/artifacts.ts";
+import { attachedTo, proposalOf } from "../../cells/council/artifacts.ts";
 import { finalText, outputsOf } from "../../cells/council/completion.ts";
 import { byKey } from "../../cells/council/floor.ts";
 import type { Proceedings } from "../../cells/council/proceedings.ts";
@@ -24,14 +24,9 @@ export async function keepCouncilChange(
   const { id: runId, principal, user, workspace, state } = run.session;
   const { artifacts } = resultOf(state.council, conclusion, run.calls);
   const { text, outputs } = artifacts.find((each) => each.key === key) as Result["artifacts"][number];
-  const attached = attachedTo(run.task);
-  const misfit = problemWithArtifact("change", text, outputs, attached);
   const proposal: Proposal = {
     ...proposalOf(text, outputs),
-    findings: [
-      ...(misfit ? [finding("blocker", misfit)] : []),
-      ...findingsOn(key, run, conclusion).slice(0, maxFindings),
-    ],
+    findings: findingsOn(key, run, conclusion).slice(0, maxFindings),
     evidence: [
       { kind: "note", text: `Run ${runId} of the council ${state.council.name}.` },
       ...state.council.receipts.slice(-maxReceipts).map((id) => ({ kind: "receipt" as const, text: id })),
@@ -42,7 +37,7 @@ export async function keepCouncilChange(
     via: "council",
     label: state.label as string,
     sources: sourceIds(state.sources),
-    known: misfit ? undefined : attached,
+    known: attachedTo(run.task),
   });
   return change.id;
 }
