@@ -291,6 +291,36 @@ describe("a run", () => {
     ).toBe("declined");
   });
 
+  it("labels what a person answers, and shows an approver nothing that they may not read", async () => {
+    const steps = [
+      { id: "ask", checkpoint: { kind: "question", question: "What?" } },
+      { id: "s", roles: "r" },
+    ];
+    const waiting = await run(anna, { roles: { r: { members: ["v1", "a1"] } }, steps });
+    await anna.call("POST", `/v1/decisions/${waiting.decision}`, { answer: "SECRET\nProject Zebra" });
+    expect([(await settled(anna, waiting)).label, called()]).toEqual(["secret", ["a1"]]);
+
+    const checked = (approvers: string) =>
+      one(["a1"], { documents: true, checkpoint: { question: "Good?", approvers } });
+    expect((await start(ben, checked("nobody"))).error.message).toContain("approvers");
+    await ben.upload("own.txt", "The narwhal bonus is 900 euros.", "label=internal&readers=ben");
+    const { decision } = await run(ben, checked("anna"), { task: "What is the narwhal bonus?" });
+    expect([await anna.pending(), (await anna.call("GET", `/v1/decisions/${decision}`)).code]).toEqual([
+      [],
+      "not_found",
+    ]);
+  });
+
+  it("repeats no failed step that has changed something, nor hands one to a vendor", async () => {
+    const before = mail.calls().length;
+    vendor.reply = (request) =>
+      request.body.tools && resultsIn(request).length === 0 ? calling("mail.send") : { text: "" };
+    const { status } = await run(anna, one(["a1"], { tools: "mail.send", toolMode: "agent", repeat: { max: 3 } }));
+    expect([status, mail.calls().length - before]).toEqual(["failed", 1]);
+    await run(anna, one(["a1", "v1"], { mode: "RoundRobinSingle", repeat: { max: 2 } }));
+    expect(called()).not.toContain("v1");
+  });
+
   it("asks a person before a member acts on a peer's words, one decision at a time", async () => {
     vendor.reply = (request) =>
       request.body.model === "c1" || resultsIn(request).length > 0
@@ -390,4 +420,18 @@ it("answers a stock client as a model, counts its tokens once, and keeps nothing
     code: "model_not_found",
   });
   expect(await everythingWritten(cell)).not.toContain("wombat");
+});
+
+it("reads a marking in any message of a client's history, and leaves a tag in an answer alone", async () => {
+  vendor.reply = () => ({ text: "It opens with a `<think>` tag." });
+  await anna.call("PUT", "/v1/councils/both", { yaml: stringify(one(["v1", "a1"])) });
+  const messages = ["CONFIDENTIAL\nProject Zebra", "Noted.", "Summarise"].map((content, at) => ({
+    role: at === 1 ? "assistant" : "user",
+    content,
+  }));
+  const ask = (given: object[]) =>
+    anna.call("POST", "/v1/chat/completions", { model: "council/both", messages: given, top_p: 1 });
+  await ask(messages);
+  expect(called()).toEqual(["a1"]);
+  expect((await ask(messages.slice(2))).choices[0].message.content).toContain("a `<think>` tag.");
 });

@@ -19,7 +19,7 @@ const hasSubstance = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 /** What follows the last tool's result. Thinking is not content, nor is what was said on the way to a call. */
 export function finalText({ parts }: SessionMessage): string {
   const text = textOf({ parts: parts.slice(parts.findLastIndex(({ type }) => type === "tool_result") + 1) });
-  return text.replace(/<(think|thinking)>[\s\S]*?(<\/\1>|$)/gi, "").trim();
+  return text.replace(/^\s*<(think|thinking)>[\s\S]*?(<\/\1>|$)/i, "").trim();
 }
 
 export function toolsRun({ parts }: SessionMessage): string[] {
@@ -43,6 +43,11 @@ export function flawOf(message: SessionMessage, demands: Demands, ran: string[],
     };
   const unused = demands.requiredTools.filter((tool) => !ran.includes(tool));
   if (unused.length > 0) return { kind: "work", message: `It did not run ${unused.join(", ")}.` };
+  if (
+    demands.artifact === "change" &&
+    message.parts.some((part) => part.type === "notice" && part.code === "answer_cut")
+  )
+    return { kind: "work", message: "Its patch was cut off at the limit of length." };
   const text = finalText(message);
   if (message.status !== "completed" || !hasSubstance(text))
     return { kind: "form", message: "It gave no final answer." };
@@ -97,7 +102,7 @@ function jsonOf(text: string): Map<string, string> | undefined {
 function sectionsOf(text: string, names: string[]): Map<string, string> {
   const sections = new Map<string, string[]>();
   const opens = new RegExp(
-    `^(?:#{1,6} *[*_]{0,2}(${names.join("|")})[*_:]{0,3} *$|(?:#{1,6} *)?[*_]{0,2}(${names.join("|")})[*_]{0,2} *:[*_]{0,2})`,
+    `^(?:#{1,6} *[*_]{0,2}(${names.join("|")})[*_:]{0,3} *$|(?:#{1,6} *|[-*] )?[*_]{0,2}(${names.join("|")})[*_]{0,2} *:[*_]{0,2})`,
     "i",
   );
   let [lines, fenced] = [[] as string[], false];

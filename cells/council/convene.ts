@@ -58,6 +58,7 @@ export function convene(turn: Turn, { id, workflow, parts, briefs }: Summons): C
     ...workflow,
     seats: checked.seats,
     briefs,
+    hasFiles: parts.length > 1,
     status: "queued",
     key,
     agent,

@@ -40,7 +40,7 @@ export async function sit(order: Order, { turn, ports, run, task, saved }: Sitti
       task: run.state.council?.delegated ? "" : textOf(task),
       query,
       schema: order.schema,
-      sampling: { temperature, maxTokens },
+      sampling: { temperature, maxTokens, ...order.seat.sampling },
     };
     // Its messages are not the session's own, so it names no place in it.
     [turn.session, turn.caller.session] = [{ id: run.id, previous: null }, tag];

@@ -114,7 +114,7 @@ function orderOf(
   const schema = earlier && outputsSchema(step.outputs);
   const sections = [
     fill(step.prompt),
-    ...seen.flatMap(({ receipt, text }) => (receipt === null ? `A person has said: ${text}` : [])),
+    ...seen.flatMap(({ receipt, text }) => (receipt === null ? `A person has said:\n${text}` : [])),
     !earlier && step.requiredTools.length > 0 && `You must call ${step.requiredTools.join(", ")}.`,
     earlier && `An earlier try did not count. ${earlier.call.flaw?.message} Give only your final answer now.`,
     schema

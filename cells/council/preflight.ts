@@ -3,6 +3,7 @@ import { explainRefusal } from "../policy/explain.ts";
 import { routeSchema } from "../policy/facts.ts";
 import { route } from "../policy/route.ts";
 import { grantFor } from "../tools/grant.ts";
+import type { Sampling } from "../turn/model.ts";
 import type { Cell } from "../turn/ports.ts";
 import { plainName, routeFacts, type Site, siteOf, type Who } from "../turn/site.ts";
 import type { Definition, Runtime, Step } from "./definition.ts";
@@ -17,7 +18,7 @@ export const seatSchema = z.object({
   absent: z.string().optional().describe("Why it takes no part."),
 });
 
-export type Seat = z.output<typeof seatSchema> & Omit<Runtime, "model"> & { prompt: string };
+export type Seat = z.output<typeof seatSchema> & Omit<Runtime, "model"> & { prompt: string; sampling?: Sampling };
 
 export const preflightSchema = z.object({
   ready: z.boolean(),
@@ -57,10 +58,18 @@ export function preflight(cell: Cell, who: Who, label: string, definition: Defin
       seats.push(seat);
     }
   }
-  const { grants = [] } = cell.policy().workspaces.get(who.workspace) ?? {};
+  const { grants = [], members = [] } = cell.policy().workspaces.get(who.workspace) ?? {};
   for (const step of steps) {
     for (const tool of step.requiredTools)
       if (!grantFor(grants, tool)) problems.push(`${step.id}: The workspace does not grant ${tool}.`);
+    const { approvers } = step.checkpoint ?? {};
+    if (
+      approvers &&
+      ![...members].some(
+        ([user, { groups }]) => user !== who.user && approvers.some((name) => name === user || groups.includes(name)),
+      )
+    )
+      problems.push(`${step.id}: No other member of the workspace is among its approvers.`);
     problems.push(...shortfallsOf(step, seats, problems));
   }
   return { seats, problems };

@@ -7,6 +7,7 @@ import type { HumanDecision } from "../tools/decision.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Cell } from "../turn/ports.ts";
 import { beginTurn, type Caller, type Turn } from "../turn/turn.ts";
+import { labelOfText } from "../workspace/masking.ts";
 import { attachedTo } from "./artifacts.ts";
 import { flawOf, toolsRun } from "./completion.ts";
 import type { Step } from "./definition.ts";
@@ -99,7 +100,13 @@ export class Proceedings implements Floor {
     const { id: session, workspace, principal, user: asker, state } = this.session;
     const asked = this.#state.asked[key];
     const made = asked && (await store.findDecision(asked));
-    if (made) return made;
+    if (made) {
+      // What a person writes is labelled like anything else.
+      const standing = cell.policy().workspaces.get(workspace);
+      const label = standing ? labelOfText(cell, standing, made.answer ?? "", made.label) : made.label;
+      this.#inherit(label, []);
+      return { ...made, label };
+    }
     const { kind, question, options, approvers = null } = checkpoint as NonNullable<Step["checkpoint"]>;
     const results = about.map(({ by, text }) => ({ by, text: clip(text, shownChars) }));
     throw new Paused(key, {

@@ -31,7 +31,7 @@ export const resultSchema = z.object({
 export type Result = z.output<typeof resultSchema>;
 
 export function resultOf(
-  { definition }: CouncilState,
+  { definition, hasFiles }: CouncilState,
   conclusion: Conclusion,
   calls: ReadonlyMap<string, CallMessage>,
 ): Result {
@@ -55,6 +55,10 @@ export function resultOf(
         : [],
     ),
   );
+  const unread =
+    !hasFiles &&
+    definition.steps.some(({ documents }) => documents) &&
+    valid.every(({ call }) => call.sources.length === 0);
   const cited = valid.flatMap(({ parts }) => parts.filter((part) => part.type === "citation"));
   return {
     summary: answers
@@ -66,6 +70,7 @@ export function resultOf(
     citations: [...new Map(cited.map((part) => [`${part.passage} ${part.document}`, part])).values()],
     warnings: [
       ...conclusion.warnings,
+      ...(unread ? ["No file was attached, and no document matched the task."] : []),
       ...valid.flatMap(({ call, parts }) =>
         parts.flatMap((part) => (part.type === "notice" ? `${call.step}: ${call.member}: ${part.message}` : [])),
       ),

@@ -23,6 +23,7 @@ export type CouncilState = Omit<Council, "task"> & {
   version: number | null;
   teamVersion: number | null;
   status: (typeof runStatuses)[number];
+  hasFiles: boolean;
   key: string | null;
   agent?: string | undefined;
   /** A model wrote the task, so nothing in it counts as typed by the asker. The sources from 0 on are the task's. */

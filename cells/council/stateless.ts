@@ -1,11 +1,12 @@
-import type { SessionPart } from "../session/parts.ts";
-import type { RunPorts } from "../session/run.ts";
+import { type RunPorts, workspaceOf } from "../session/run.ts";
 import type { TurnEvent } from "../turn/chat.ts";
+import { raiseLabel } from "../turn/guards.ts";
 import type { Message } from "../turn/message.ts";
 import type { ChatRequest } from "../turn/model.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import { closeRecord, openRecord, recordFailure } from "../turn/record.ts";
 import type { Turn } from "../turn/turn.ts";
+import { labelOfText } from "../workspace/masking.ts";
 import { convene, requireReady, type Workflow } from "./convene.ts";
 import { needOfSession } from "./definition.ts";
 import { Proceedings } from "./proceedings.ts";
@@ -50,12 +51,19 @@ export async function* runCouncilChat(
       cell,
       caller: { session: tag },
     } = turn;
-    const convened = convene(turn, { id: turn.id, workflow, parts: partsOf(request.messages), briefs: {} });
+    // A banner counts by its place in its own message.
+    for (const message of request.messages)
+      raiseLabel(turn, "marking", labelOfText(cell, workspaceOf({ turn }), textOf(message), turn.label));
+    const convened = convene(turn, {
+      id: turn.id,
+      workflow,
+      parts: [{ type: "text", text: taskOf(request.messages) }],
+      briefs: {},
+    });
     [turn.input, turn.council, turn.caller.session] = [input, { id: turn.id, members }, tag];
     requireReady(convened);
-    const { temperature, maxTokens } = request.sampling;
-    for (const seat of convened.seats)
-      Object.assign(seat, { temperature: temperature ?? seat.temperature, maxTokens: maxTokens ?? seat.maxTokens });
+    const sampling = Object.fromEntries(Object.entries(request.sampling).filter(([, value]) => value !== undefined));
+    for (const seat of convened.seats) seat.sampling = sampling;
     await openRecord(turn);
     const proceedings = new Proceedings(
       { ...bare, cell, caller: turn.caller, changed(): void {}, ended },
@@ -77,7 +85,7 @@ export async function* runCouncilChat(
   yield last;
 }
 
-function requireStateless({ name, definition }: Workflow, { tools, format, sampling, messages }: ChatRequest): void {
+function requireStateless({ name, definition }: Workflow, { tools, format, messages }: ChatRequest): void {
   const refuse = (param: string, message: string, recovery = "Leave it out, or choose a model."): never => {
     throw new Fault(notice("invalid_request", message, { param, recovery }));
   };
@@ -90,34 +98,17 @@ function requireStateless({ name, definition }: Workflow, { tools, format, sampl
     );
   if (tools.length > 0) refuse("tools", "A council calls none of the caller's tools.");
   if (format.type !== "text") refuse("response_format", "A council answers in text.");
-  const [unheard] =
-    Object.entries(sampling).find(
-      ([key, value]) =>
-        key !== "temperature" &&
-        key !== "maxTokens" &&
-        value !== undefined &&
-        !(Array.isArray(value) && value.length === 0),
-    ) ?? [];
-  if (unheard) refuse(unheard, `A council takes a temperature and a limit on tokens, and not ${unheard}.`);
   if (messages.some(({ parts }) => parts.some(({ type }) => type === "attachment")))
     throw new Fault(notice("unsupported_attachment", "A council reads only text.", { param: "messages" }));
 }
 
-/** The last message is the task, after the caller's own instructions. What came between is shown as a file. */
-function partsOf(messages: Message[]): SessionPart[] {
-  const textOf = ({ parts }: Message): string =>
-    parts.flatMap((part) => (part.type === "text" || part.type === "tool_result" ? part.text : [])).join("\n");
-  const [system, spoken] = [
-    messages.filter(({ role }) => role === "system"),
-    messages.filter(({ role }) => role !== "system"),
-  ];
-  const earlier = spoken
-    .slice(0, -1)
-    .map((message) => `${message.role}: ${textOf(message)}`)
-    .join("\n");
-  const task = [...system, ...spoken.slice(-1)].map(textOf).join("\n\n");
-  return [
-    ...(earlier ? [{ type: "file" as const, name: "The conversation so far:", text: earlier }] : []),
-    { type: "text", text: task },
-  ];
+const textOf = ({ parts }: Message): string =>
+  parts.flatMap((part) => (part.type === "text" || part.type === "tool_result" ? part.text : [])).join("\n");
+
+/** The whole conversation is the task, so that nothing of it is ever cut. */
+function taskOf(messages: Message[]): string {
+  const spoken = messages.filter(({ role }) => role !== "system");
+  return messages
+    .map((message) => (spoken.length > 1 && message.role !== "system" ? `${message.role}:\n` : "") + textOf(message))
+    .join("\n\n");
 }

@@ -32,15 +32,18 @@ export async function conduct(floor: Floor, council: Council): Promise<Conclusio
   for (let at = 0; at < steps.length; at++) {
     const step = steps[at] as Step;
     const transcript = transcriptFor(step, previous, results);
-    const speakers = speakersOf(step, council.seats, () => next(turns, step.roles.join()) - 1);
+    const speakers = speakersOf(step, council.seats, turns.get(step.roles.join()) ?? 0);
     const phase = numbered({ step, round: next(rounds, step), speakers, transcript });
     const result = await deliberate(floor, council, phase, numbered);
     const mayRepeat = step.repeat !== undefined && next(repeats, step) < step.repeat.max;
     const shortfall = shortfallOf(step, result);
-    if (shortfall && !mayRepeat)
+    // Work that has changed something is never started over.
+    if (shortfall && (!mayRepeat || result.changed))
       throw new Fault(
         notice("model_unavailable", shortfall, { recovery: "Run it again, or give the role a stronger member." }),
       );
+    // A failure does not pass the turn on, or a vendor could follow a local member.
+    if (step.mode === "RoundRobinSingle" && !shortfall) next(turns, step.roles.join());
     if (step.checkpoint && !shortfall)
       Object.assign(result, await consult(floor, phase, step.roles.length > 0 ? result.said : transcript));
     results.set(step, result);
@@ -60,15 +63,15 @@ function transcriptFor({ sees }: Step, previous: Step | undefined, results: Map<
   return [...results].flatMap(([step, { said, reply }]) => (visible(step) ? [...said, ...(reply ? [reply] : [])] : []));
 }
 
-function speakersOf(step: Step, seats: Seat[], turn: () => number): Seat[] {
+function speakersOf(step: Step, seats: Seat[], turn: number): Seat[] {
   const own = step.roles.flatMap((role) => seats.filter((seat) => seat.role === role));
   const seated = own.filter(({ standby }) => !standby);
   if (step.mode === "AssignedModelSingle") return own.filter((seat) => isAssigned(step, seat));
   if (step.mode === "LeaderSingle") return seated.slice(0, 1);
-  return step.mode === "RoundRobinSingle" && seated.length > 0 ? [seated[turn() % seated.length] as Seat] : seated;
+  return step.mode === "RoundRobinSingle" && seated.length > 0 ? [seated[turn % seated.length] as Seat] : seated;
 }
 
-type Deliberated = StepResult & { roles: string[] };
+type Deliberated = StepResult & { roles: string[]; changed: boolean };
 
 async function deliberate(
   floor: Floor,
@@ -77,8 +80,9 @@ async function deliberate(
   numbered: (phase: Omit<Phase, "number">) => Phase,
 ): Promise<Deliberated> {
   const { step } = phase;
-  const result: Deliberated = { said: [], roles: [], warnings: [] };
-  for (const { seat, said, problem } of await runPhase(floor, council, phase)) {
+  const result: Deliberated = { said: [], roles: [], warnings: [], changed: false };
+  for (const { seat, said, problem, changed } of await runPhase(floor, council, phase)) {
+    result.changed ||= changed;
     const warn = (warning: string | undefined): void =>
       void result.warnings.push(`${step.id}: ${seat.name}: ${warning}`);
     if (!said) {
@@ -110,7 +114,7 @@ function verifying({ seats }: Council, { step, round }: Phase, said: Said): Omit
     requiredTools: [],
     artifact: undefined,
   };
-  return { step: check, round, speakers: speakersOf(check, seats, () => 0), transcript: [said], verifies: said.key };
+  return { step: check, round, speakers: speakersOf(check, seats, 0), transcript: [said], verifies: said.key };
 }
 
 async function verify(floor: Floor, council: Council, phase: Phase): Promise<boolean | undefined> {

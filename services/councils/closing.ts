@@ -23,7 +23,8 @@ export async function closeRun(
   const turn = beginTurn(cell, caller);
   // A turn that was only counted, or that a crash cut off before it was recorded, has no receipt.
   turn.council = { id: session.id, members: await store.recordedAmong(council.receipts) };
-  turn.labelSources.push({ source: "session", label: label as string });
+  turn.label = label as string;
+  turn.labelSources.push({ source: "session", label: turn.label });
   turn.input = cell.saltedDigest(textOf(task));
   if (end.conclusion)
     turn.output = cell.saltedDigest(

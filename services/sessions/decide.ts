@@ -32,18 +32,23 @@ export async function decisionsFor(runner: Runner, who: Principal): Promise<Huma
     theirs.push(...page.filter((each) => each.principal !== who.id && maySee(each, who, standing)));
     if (page.length < listedAtOnce) break;
   }
-  const unreadable = await unreadableOf(runner.parts, who, [...new Set(own.flatMap(({ sources }) => sources))]);
+  const all = [...own.filter((each) => maySee(each, who, standing)), ...theirs];
+  const unreadable = await unreadableOf(runner.parts, who, [...new Set(all.flatMap((each) => sourcesFor(each, who)))]);
   const rank = ({ status }: HumanDecision): number => Number(status !== "pending");
-  return [
-    ...own.filter((each) => maySee(each, who, standing) && !each.sources.some((id) => unreadable.has(id))),
-    ...theirs,
-  ].sort((one, other) => rank(one) - rank(other) || other.createdAtMs - one.createdAtMs);
+  return all
+    .filter((each) => !sourcesFor(each, who).some((id) => unreadable.has(id)))
+    .sort((one, other) => rank(one) - rank(other) || other.createdAtMs - one.createdAtMs);
+}
+
+/** The policy may show a tool's approver what they could not read. A workflow may not. */
+function sourcesFor({ principal, tool, sources }: HumanDecision, who: Principal): string[] {
+  return principal === who.id || tool === "council.checkpoint" ? sources : [];
 }
 
 export async function decisionFor(runner: Runner, who: Principal, id: string): Promise<HumanDecision> {
   const standing = welcome(runner.parts.cell, who, "keep");
   const decision = await runner.parts.store.findDecision(id);
-  const lost = decision?.principal === who.id && (await unreadableOf(runner.parts, who, decision.sources)).size > 0;
+  const lost = decision && (await unreadableOf(runner.parts, who, sourcesFor(decision, who))).size > 0;
   if (decision && !lost && maySee(decision, who, standing)) return decision;
   throw new Fault(
     notice("not_found", "This user has no decision of that id.", { recovery: "GET /v1/decisions lists them." }),

@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { basename } from "node:path";
+import { basename, relative, sep } from "node:path";
 import type { z } from "zod";
 import { nameSchema } from "../../../cells/council/definition.ts";
 import type { preflightSchema } from "../../../cells/council/preflight.ts";
@@ -26,9 +26,17 @@ const [maxTextMb, maxListed, pageSize] = [2, 1000, 200];
 
 const readText = async (path: string): Promise<string> => (await readTextFile(path, maxTextMb)).replace(/\r\n/g, "\n");
 
+/** A patch names a file by its path from the current folder. */
+function nameOf(path: string): string {
+  const steps = relative(".", path).split(sep);
+  return steps[0] === ".." ? basename(path) : steps.join("/");
+}
+
 async function requestOf(council: string, words: string, { file = [], label, preflight }: Running): Promise<object> {
   const workflow = nameSchema.safeParse(council).success ? { council } : { yaml: await readDefinition(council) };
-  const files = await Promise.all(file.map(async (path) => ({ name: basename(path), text: await readText(path) })));
+  const files = await Promise.all(
+    file.map(async (path) => ({ name: nameOf(path), text: await readTextFile(path, maxTextMb) })),
+  );
   const piped = words === "-" || (!words && !process.stdin.isTTY);
   const task = (piped ? await readText("-") : words).trim() || (preflight && "Preflight");
   if (!task) throw new UsageError("There is no task. Give one before --file, or pipe one in.");
