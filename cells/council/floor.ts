@@ -70,6 +70,8 @@ export class Paused extends Error {
   }
 }
 
+const keyOrder = new Intl.Collator("en", { numeric: true });
+
 export function byKey({ key: one }: { key: string }, { key: other }: { key: string }): number {
-  return one.localeCompare(other, "en", { numeric: true });
+  return keyOrder.compare(one, other);
 }
