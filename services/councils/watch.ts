@@ -8,6 +8,9 @@ import { ownRun, showRun } from "./runs.ts";
 /** A wake-up may be lost. */
 const pollMs = 1000;
 
+/** A view reads every call, so quick steps share one. A run's end is shown at once. */
+const viewGapMs = 100;
+
 /** Yields the run when it has changed, and nothing after a quiet second. The calls' words come only in the last. */
 export async function* watchRun(
   runner: Runner,
@@ -17,6 +20,7 @@ export async function* watchRun(
 ): AsyncGenerator<RunView | undefined> {
   const { wakeups, running, owner: self, dead } = runner.parts;
   let [revision, wake] = [-1, (): void => {}];
+  let resting: NodeJS.Timeout | undefined;
   const unsubscribe = wakeups.subscribe(topicOf(id), () => wake());
   const poll = setInterval(() => wake(), pollMs);
   try {
@@ -24,6 +28,10 @@ export async function* watchRun(
       const woken = new Promise<void>((resolve) => (wake = resolve));
       const session = await ownRun(runner, who, id);
       const { owner, status, wakeAtMs } = session;
+      if (resting && status === "running") {
+        await woken;
+        continue;
+      }
       const due = status === "waiting" && (wakeAtMs ?? Infinity) <= Date.now();
       // A command that runs the cell itself has no sweeper to do this.
       if (due || (owner && owner !== self && (await dead([owner])).length > 0))
@@ -31,6 +39,11 @@ export async function* watchRun(
       const run = session.revision === revision ? undefined : await showRun(runner, who, id);
       revision = session.revision;
       if (run && !due && run.status !== "queued" && run.status !== "running") return yield run;
+      if (run)
+        resting = setTimeout(() => {
+          resting = undefined;
+          wake();
+        }, viewGapMs);
       yield run && { ...run, task: null, calls: run.calls.map((call) => ({ ...call, text: undefined })) };
       if (running.draining && !runner.councils.holds(id))
         throw new Fault(
@@ -43,5 +56,6 @@ export async function* watchRun(
   } finally {
     unsubscribe();
     clearInterval(poll);
+    clearTimeout(resting);
   }
 }
