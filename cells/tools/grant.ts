@@ -59,4 +59,4 @@ export function reaches({ name }: Pick<Grant, "name">, server: string): boolean 
 }
 
 /** The servers of the built-in tools. No tool server may take one of these names. */
-export const builtInServers = ["documents", "cloister", "drafts", "notes", "user", "tools", "cloister"];
+export const builtInServers = ["documents", "cloister", "drafts", "notes", "user", "tools", "cloister", "device"];

@@ -3,6 +3,7 @@ import { References } from "../../cells/policy/references.ts";
 import { anyCase, idSchema, labelSchema, regionSchema, tierSchema } from "../../cells/policy/words.ts";
 import { attachmentKinds } from "../../cells/turn/message.ts";
 import { profileNames } from "../../cells/turn/profiles/names.ts";
+import { deviceSchema } from "./device-schema.ts";
 import { envName, fabricSchema } from "./fabric-schema.ts";
 import { parseListen } from "./listen.ts";
 import { providerSchema } from "./provider-schema.ts";
@@ -119,6 +120,7 @@ const document = z.strictObject({
   admin: admin.optional().describe("The gRPC admin API's listener. Default: none."),
   policy: path.optional().describe("A lone cell's policy file, reloaded when it changes. Default: ./policy.yaml."),
   fabric: fabricSchema.optional().describe("Joins a fabric, whose signed policy takes the place of `policy`."),
+  device: deviceSchema.optional().describe("Makes this cell a device, which has no vendor and joins no NATS."),
   store: store.optional().describe("Lets the cell run as replicas. Default: SQLite in `dataDir`."),
   providers: z.array(providerSchema).max(64).default([]).describe("Vendors, and runtimes that you host."),
   models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
