@@ -68,6 +68,8 @@ export const messageSchema = z.object({
   provider: z.string().nullable(),
   route: z.enum(["local", "relay"]).nullable(),
   degraded: z.boolean(),
+  confidence: z.number().optional().describe("From 0 to 1, where a cascade chose the last answer."),
+  partial: z.boolean().optional().describe("No model of the cascade was confident, and this is the best answer."),
   receipt: z.string().nullable().describe("The last of `receipts`."),
   receipts: z.array(z.string()).describe("One for each stretch of work between waits and restarts."),
   rating: z.enum(["up", "down"]).nullable(),

@@ -107,6 +107,11 @@ const model = z.strictObject({
   preload: z.boolean().optional().describe("Loads it at start-up, and not on its first turn."),
 });
 
+const cascadeStage = z.strictObject({
+  model: z.string().max(128).describe("One of `models` that has a bundle."),
+  threshold: z.number().min(0).max(1).describe("The least confidence, from 0 to 1, at which its answer stands."),
+});
+
 const inference = z.strictObject({
   threads: z.int().min(1).max(1024).optional().describe("CPU threads for a model. Default: the cores available."),
   memoryBudgetMb: z.int().min(64).optional().describe("For all loaded models. Default: a share of the memory."),
@@ -124,6 +129,11 @@ const document = z.strictObject({
   store: store.optional().describe("Lets the cell run as replicas. Default: SQLite in `dataDir`."),
   providers: z.array(providerSchema).max(64).default([]).describe("Vendors, and runtimes that you host."),
   models: z.array(model).max(256).default([]).describe("In order of preference: `auto` takes the first that fits."),
+  cascade: z
+    .array(cascadeStage)
+    .max(8)
+    .default([])
+    .describe("Local models, cheapest first. `auto` asks each in turn until one is confident, and never a vendor."),
   toolServers: z.array(toolServerSchema).max(64).default([]).describe("MCP servers, whose tools a policy may grant."),
   inference: inference.prefault({}).describe("Local models' resources."),
   trust: z
@@ -142,6 +152,7 @@ export type CellConfig = z.output<typeof document>;
 export const cellSchema = document.superRefine((config, context) => {
   const check = new References(context);
   checkReferences(config, check);
+  checkCascade(config, check);
   checkToolServers(config, check);
 });
 
@@ -166,6 +177,18 @@ function checkReferences({ models, providers, policy, fabric }: CellConfig, chec
     for (const key of onlyFor[other]) {
       if (entry[key] !== undefined) check.problem(["models", at, key], `is only for a model that has a ${other}`);
     }
+  }
+}
+
+function checkCascade({ cascade, models }: CellConfig, check: References): void {
+  check.unique(
+    cascade.map(({ model }) => model),
+    (at) => ["cascade", at, "model"],
+  );
+  for (const [at, { model }] of cascade.entries()) {
+    check.declared(model, new Set(models.map(({ name }) => name)), "models", ["cascade", at, "model"]);
+    if (models.some(({ name, provider }) => name === model && provider !== undefined))
+      check.problem(["cascade", at, "model"], "is a provider's model. A cascade takes only models that have a bundle");
   }
 }
 
