@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { idSchema, labelSchema, regionSchema } from "../policy/words.ts";
+import { idSchema, labelSchema, regionSchema, userSchema } from "../policy/words.ts";
+import { type Envelope, envelopeOf, payloadOf, type Signed } from "./signed.ts";
 
 export const rawKeySchema = z.base64url().length(43);
 
@@ -14,6 +15,8 @@ export const enrolmentSchema = z.object({
   sealKey: rawKeySchema,
   /** The C2SP verifier key of its log. */
   logKey: z.string().max(256),
+  /** Only for a device: whose it is, and the PEM keys whose model bundles it may load. */
+  device: z.object({ user: userSchema, modelKeys: z.array(z.string().max(256)).max(8).default([]) }).optional(),
 });
 
 export const certificateSchema = enrolmentSchema.extend({
@@ -24,3 +27,12 @@ export const certificateSchema = enrolmentSchema.extend({
 
 export type Enrolment = z.output<typeof enrolmentSchema>;
 export type Certificate = z.output<typeof certificateSchema>;
+
+/** A device's is signed as another kind, so nothing that admits a member, a witness or a key's issuer can accept it. */
+export function kindOf({ device }: Pick<Enrolment, "device">): "device" | "certificate" {
+  return device ? "device" : "certificate";
+}
+
+export function certificateEnvelope(signed: Signed): Envelope {
+  return envelopeOf(kindOf(payloadOf(signed, certificateSchema)), signed);
+}

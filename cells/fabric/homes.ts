@@ -11,11 +11,16 @@ type Place = Pick<Enrolment, "cell" | "region" | "clearance">;
 export function withHomes(
   written: PolicyDocument,
   before: PolicyDocument | undefined,
-  cells: (Place & { inForce?: boolean })[],
+  enrolled: (Place & Pick<Enrolment, "device"> & { inForce?: boolean })[],
 ): Housed {
   const { labels } = written;
   const lowest = labels[0] as string;
   const [problems, remarks]: [string[], string[]] = [[], []];
+  const cells = enrolled.filter(({ device }) => !device);
+  for (const { id, home } of [...written.workspaces, ...written.organizations]) {
+    if (enrolled.findLast(({ cell }) => cell === home)?.device)
+      problems.push(`The home of ${id}, ${home}, is a device.`);
+  }
   const homesBefore = (list: "workspaces" | "organizations"): Map<string, string | undefined> =>
     new Map(before?.[list].map(({ id, home }) => [id, home]));
   const [ofWorkspaces, ofOrganizations] = [homesBefore("workspaces"), homesBefore("organizations")];

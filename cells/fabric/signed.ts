@@ -3,7 +3,8 @@ import { base64 } from "@scure/base";
 import { z } from "zod";
 
 /** Each kind is signed under a DSSE type of its own, so that no signature can stand for another kind. */
-export type SignedKind = "certificate" | "head" | "heartbeat" | "key" | "bundle" | "succession";
+export type SignedKind =
+  "certificate" | "head" | "heartbeat" | "key" | "bundle" | "succession" | "device" | "credential" | "step" | "journal";
 
 export type Signed = { payload: Uint8Array; signature: Uint8Array };
 

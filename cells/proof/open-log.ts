@@ -5,7 +5,7 @@ import type { Envelope, Verify } from "../fabric/signed.ts";
 import { type Evidence, trustSchema } from "./bundle.ts";
 import { type Checkpoint, originOf } from "./checkpoint.ts";
 import { checkCosignature, witnessKeyId, witnessName } from "./cosignature.ts";
-import { openEnvelope, verifierFor } from "./envelopes.ts";
+import { openEnvelope, openKeeper, verifierFor } from "./envelopes.ts";
 import { type Note, readNote, signerOf } from "./note.ts";
 import { ProofError, read } from "./proof-error.ts";
 import { checkRetirements, keysOf, type LogKey } from "./succession.ts";
@@ -33,7 +33,7 @@ export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
 
   const note = readNote(evidence.checkpoint);
   const { origin, size, root } = note;
-  const certificates = certified(evidence.certificates, "The cell's certificate");
+  const certificates = rootKey ? evidence.certificates.map((envelope) => openKeeper(envelope, rootKey)) : [];
   if (certificates.some(({ cell }) => originOf(cell) !== origin))
     throw new ProofError("A certificate is of another cell than the checkpoint.");
   if (certificates.length > 0 && !certificates.some(inForce))

@@ -154,6 +154,7 @@ export const cellSchema = document.superRefine((config, context) => {
   checkReferences(config, check);
   checkCascade(config, check);
   checkToolServers(config, check);
+  if (config.device) checkDevice(config, check);
 });
 
 /** Keys that would do nothing on the other kind of model. */
@@ -205,4 +206,10 @@ function checkToolServers({ toolServers, providers, store, fabric }: CellConfig,
     if (secret)
       check.problem(["toolServers", at, "passEnv"], `names ${secret}, which holds a secret of the cell's own`);
   }
+}
+
+function checkDevice({ fabric, providers }: CellConfig, check: References): void {
+  if (fabric) check.problem(["fabric"], "is not for a device, which joins no NATS. Name a cell in `device.fabric`");
+  for (const [at, { selfHosted }] of providers.entries())
+    if (!selfHosted) check.problem(["providers", at], "is a vendor, and a device never calls one");
 }

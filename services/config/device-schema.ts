@@ -1,7 +1,9 @@
 import { z } from "zod";
+import { userSchema } from "../../cells/policy/words.ts";
 
 /** A personal cell: a laptop or a sensor gateway. */
 export const deviceSchema = z.strictObject({
+  user: userSchema.optional().describe("Whose device it is. The root certifies it for this user only."),
   fabric: z
     .url({ protocol: /^https?$/ })
     .optional()

@@ -3,8 +3,15 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { type Certificate, certificateSchema, type Enrolment, rawKeySchema } from "../../cells/fabric/certificate.ts";
-import { envelopeOf, envelopeSchema, isSignedAs, payloadOf } from "../../cells/fabric/signed.ts";
+import {
+  type Certificate,
+  certificateEnvelope,
+  certificateSchema,
+  type Enrolment,
+  kindOf,
+  rawKeySchema,
+} from "../../cells/fabric/certificate.ts";
+import { envelopeSchema, isSignedAs, payloadOf } from "../../cells/fabric/signed.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { readJsonFile } from "../config/json-file.ts";
@@ -28,14 +35,20 @@ function filesOf(config: CellConfig): { identity: string; pending: string } {
 }
 
 export function textOfGrant({ root, certificate }: Grant, more: object = {}): string {
-  return `${JSON.stringify({ root, certificate: envelopeOf("certificate", certificate), ...more }, null, 2)}\n`;
+  return `${JSON.stringify({ root, certificate: certificateEnvelope(certificate), ...more }, null, 2)}\n`;
+}
+
+export function isEnrolled(config: CellConfig): boolean {
+  return existsSync(filesOf(config).identity);
 }
 
 export async function loadIdentity(config: CellConfig): Promise<Identity> {
   const file = filesOf(config).identity;
   if (!existsSync(file)) {
     throw new UsageError(
-      `cell.yaml has \`fabric\`, and ${config.cell.id} is not enrolled. Run \`cloister fabric enroll --root DIR\`.`,
+      config.device
+        ? `The device ${config.cell.id} is not enrolled. Carry what \`cloister device request\` prints to the root.`
+        : `cell.yaml has \`fabric\`, and ${config.cell.id} is not enrolled. Run \`cloister fabric enroll --root DIR\`.`,
     );
   }
   const { signing, seal, ...grant } = await readJsonFile(file, identitySchema, "a cell's fabric identity");
@@ -68,6 +81,7 @@ export async function requestEnrolment(config: CellConfig, logKey: string): Prom
     clearance,
     ...publicKeysOf(await readJsonFile(pending, secretsSchema, "a cell's keys")),
     logKey,
+    ...(config.device && { device: { user: userOf(config.device), modelKeys: [] } }),
   };
 }
 
@@ -87,20 +101,34 @@ export async function acceptGrant(config: CellConfig, grant: Grant): Promise<Cer
   const secrets = existsSync(pending) ? await readJsonFile(pending, secretsSchema, "a cell's keys") : undefined;
   const keys = secrets && publicKeysOf(secrets);
   if (keys?.signingKey !== certificate.signingKey || keys.sealKey !== certificate.sealKey)
-    throw new Error("This certificate answers no open request of this cell. Make one with `cloister fabric request`.");
+    throw new Error(
+      "This certificate answers no open request of this cell. Make one with `cloister fabric request` or `cloister device request`.",
+    );
   await replaceWhole(identity, textOfGrant(grant, secrets));
   await rm(pending);
   return certificate;
+}
+
+function userOf({ user }: NonNullable<CellConfig["device"]>): string {
+  if (user === undefined) throw new UsageError("Say whose device this is with `device.user` in cell.yaml.");
+  return user;
 }
 
 function publicKeysOf({ signing, seal }: z.output<typeof secretsSchema>): Pick<Enrolment, "signingKey" | "sealKey"> {
   return { signingKey: rawKeyOf(createPrivateKey(signing)), sealKey: rawKeyOf(createPrivateKey(seal)) };
 }
 
-function certificateFor({ cell }: CellConfig, { root, certificate: signed }: Grant): Certificate {
-  if (!isSignedAs("certificate", signed, verifierOf(root)))
-    throw new UsageError("The certificate was changed after the root signed it.");
+function certificateFor({ cell, device }: CellConfig, { root, certificate: signed }: Grant): Certificate {
+  const kind = (["certificate", "device"] as const).find((each) => isSignedAs(each, signed, verifierOf(root)));
+  if (!kind) throw new UsageError("The certificate was changed after the root signed it.");
   const certificate = payloadOf(signed, certificateSchema);
+  if (kindOf(certificate) === "device" && !device)
+    throw new UsageError(
+      "This is a device's certificate, and cell.yaml has no `device`. A device cannot join a fabric.",
+    );
+  if (device && kind !== "device") throw new UsageError("This is a cell's certificate, and cell.yaml has `device`.");
+  if (device?.user !== certificate.device?.user)
+    throw new UsageError(`device.user must be ${certificate.device?.user}, whom the root certified.`);
   const claims = { id: certificate.cell, region: certificate.region, clearance: certificate.clearance };
   for (const key of ["id", "region", "clearance"] as const) {
     if ((cell[key] ?? null) === claims[key]) continue;

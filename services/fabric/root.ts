@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { type Certificate, certificateSchema, enrolmentSchema } from "../../cells/fabric/certificate.ts";
+import { type Certificate, certificateSchema, enrolmentSchema, kindOf } from "../../cells/fabric/certificate.ts";
 import { openDecree, revocationsSchema, type SignedDecree, signDecree } from "../../cells/fabric/decree.ts";
 import type { DecreeKind } from "../../cells/fabric/head.ts";
 import { payloadOf, type Sign, signAs } from "../../cells/fabric/signed.ts";
@@ -94,9 +94,12 @@ export class Root {
       const succeeded =
         successors.length > 0 &&
         keysOf(originOf(issued.cell), new Set([issued.logKey]), successors).at(-1)?.text === asked.logKey;
-      const differs = (["cell", "region", "clearance", "logKey"] as const).find(
-        (key) => issued[key] !== asked[key] && !(key === "logKey" && succeeded),
-      );
+      const differs =
+        issued.device?.user !== asked.device?.user
+          ? "user"
+          : (["cell", "region", "clearance", "logKey"] as const).find(
+              (key) => issued[key] !== asked[key] && !(key === "logKey" && succeeded),
+            );
       // The old certificate would stay good beside the new one.
       if (inForce && issued.cell.toLowerCase() === asked.cell.toLowerCase() && differs) {
         const how = differs === "logKey" ? "log" : differs === "cell" ? "spelling" : differs;
@@ -107,7 +110,7 @@ export class Root {
     }
     const [serial, issuedAtMs] = [randomBytes(12).toString("hex"), Date.now()];
     const certificate: Certificate = { ...asked, serial, issuedAtMs, expiresAtMs: issuedAtMs + lifetimeMs };
-    const grant = { root: this.publicKey, certificate: signAs("certificate", certificate, this.#sign) };
+    const grant = { root: this.publicKey, certificate: signAs(kindOf(asked), certificate, this.#sign) };
     await replaceWhole(join(this.#folder, "cells", `${asked.cell}.${serial}.json`), textOfGrant(grant));
     return grant;
   }

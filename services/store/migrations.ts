@@ -8,6 +8,7 @@ import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
+import { keepSteps } from "./steps.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { pinTools } from "./tool-pins.ts";
 
@@ -25,6 +26,7 @@ export const migrations = {
   "010-changes": keepChanges,
   "011-knowledge": keepKnowledge,
   "012-councils": keepCouncils,
+  "013-journal-steps": keepSteps,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -13,6 +13,7 @@ import { logKeyStore } from "./log-keys.ts";
 import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import { sessionStore } from "./sessions/session-store.ts";
+import { stepStore } from "./steps.ts";
 import type { Store } from "./store.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { toolPinStore } from "./tool-pins.ts";
@@ -58,6 +59,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...toolPinStore(db, log),
     ...sessionStore(db),
     ...councilStore(db, log),
+    ...stepStore(db, log),
     ...proofs,
     ...logKeyStore(db, log, proofs),
     ...erasureStore(db, log, dialect),

@@ -22,6 +22,7 @@ import type { ProofStore } from "./proof/proof-store.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
 import type { SessionStore } from "./sessions/session-store.ts";
+import type { StepStore } from "./steps.ts";
 import type { ToolPinStore } from "./tool-pins.ts";
 import type { OpenCharge, TurnChanges } from "./turns.ts";
 import type { Spending, UsageQuery, UsageReport } from "./usage-query.ts";
@@ -36,6 +37,7 @@ export interface Store
     LogKeyStore,
     ToolPinStore,
     SessionStore,
+    StepStore,
     ProofStore {
   /**
    * `owner` names the process, whose open turns others close if it dies. A turn's first receipt stands and is counted

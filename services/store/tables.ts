@@ -6,6 +6,7 @@ import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { KnowledgeTables } from "./knowledge/schema.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
+import type { StepTables } from "./steps.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
 
 export type Database = Kysely<Tables>;
@@ -18,6 +19,7 @@ export type Tables = ChangeTables &
   EvidenceTables &
   KnowledgeTables &
   SessionTables &
+  StepTables &
   TombstoneTables &
   ToolPinTables & {
     /** One row. Every change to the log starts by updating it, which orders writers across processes. */

@@ -8,6 +8,7 @@ import { dropSalts, shutOut, unlink } from "./accounts.ts";
 import { compact } from "./compact.ts";
 import { eraseReader, eraseUploads } from "./documents.ts";
 import { eraseOwnSessions, eraseQuotations, eraseReplies } from "./sessions.ts";
+import { eraseSteps } from "./steps.ts";
 import { type Holdings, holdingsOf, type Person, subjectOf } from "./subject.ts";
 
 /** Each step can be repeated, so an erasure that was cut off is simply run again. */
@@ -44,6 +45,7 @@ export function erasureStore(db: Database, log: Log, dialect: Dialect): ErasureS
       await eraseReader(db, dialect, subject);
       await eraseQuotations(db, subject);
       await eraseChanges(db, subject);
+      await eraseSteps(db, subject);
       await eraseReplies(db, subject);
       await dropSalts(db, subject);
       const sha256 = hash("sha256", subject.principals.map(({ id }) => id).join(" "));

@@ -5,6 +5,7 @@ import type { Session } from "../../../cells/session/state.ts";
 import type { HumanDecision } from "../../../cells/tools/decision.ts";
 import { readMessages, writeMessage } from "../sessions/messages.ts";
 import { commitSession, deleteSession, findSession } from "../sessions/sessions.ts";
+import { dropWords } from "../steps.ts";
 import type { Database } from "../tables.ts";
 import { type Subject, within } from "./subject.ts";
 
@@ -25,6 +26,7 @@ export async function eraseReplies(db: Database, subject: Subject): Promise<void
     const { answer, decidedBy, ...rest }: HumanDecision = JSON.parse(json);
     const theirs = decidedBy === user;
     if (!theirs && !rest.approvers?.includes(user)) continue;
+    if (theirs && answer) await dropWords(db, "session", [rest.session]);
     if (theirs && answer) await rewrite(db, rest.session, (_, messages) => withoutAnswer(messages, id, answer));
     const approvers = rest.approvers?.filter((name) => name !== user) ?? null;
     const record = JSON.stringify({ ...rest, approvers, ...(theirs ? {} : { answer, decidedBy }) });

@@ -28,6 +28,10 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   knowledge_terms: ["deleted", "with the entry"],
   allowances: ["deleted", "those of their own budget"],
   leaves: ["unnamed", "the salts go; the statement has only an opaque id"],
+  journal_steps: [
+    "unnamed",
+    "the words and salts go: theirs, and those from a document that is gone or a session that they answered in",
+  ],
   open_turns: ["unnamed", "the name, tags and salts go"],
   principals: ["unnamed", "a stand-in takes the name's place"],
   api_keys: ["unnamed", "revoked; the hash stays, so that no other cell can bring the key back"],
