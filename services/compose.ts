@@ -186,6 +186,8 @@ export function compose(config: CellConfig): Composition {
       const { knowledgePort } = await import("./knowledge/finding.ts");
       const { Runner } = await import("./sessions/runner.ts");
       const operations = await (await import("./operations/operations.ts")).openOperations(get);
+      if (config.device)
+        operations.push(...(await (await import("./device/tools/tools.ts")).deviceTools({ config, get })));
       const runner = new Runner({
         knowledge: knowledgePort({ cell: await get("cell"), store: ports.store }),
         ...ports,

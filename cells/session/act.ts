@@ -1,6 +1,7 @@
 import { Restorer } from "../guard/restore.ts";
 import { clears } from "../policy/labels.ts";
 import type { Decision } from "../proof/receipt.ts";
+import { parseArguments } from "../tools/arguments.ts";
 import { afterUnknown, type HumanDecision } from "../tools/decision.ts";
 import { hasConsequence, inWords } from "../tools/gate.ts";
 import { followPolicy } from "../turn/guards.ts";
@@ -26,7 +27,7 @@ export async function act(run: Run, toolbox: Toolbox, call: Call): Promise<Human
   await checkSources(run);
   const reply = work.decision ? await run.store.findDecision(work.decision) : undefined;
   followPolicy(turn);
-  const tool = toolbox.resolve(call.name);
+  const tool = asCalled(toolbox.resolve(call.name), call);
   const judged = await judge(run, tool, call, reply);
   const { facts, verdict, reason, prepared } = judged;
   const record: Extract<Decision, { kind: "gate" }> = {
@@ -41,9 +42,10 @@ export async function act(run: Run, toolbox: Toolbox, call: Call): Promise<Human
   if (verdict === "NET_POSITIVE" && prepared) {
     record.result = "started";
     if (prepared.aliases) record.redactions = prepared.aliases.counts;
+    if (!tool.builtIn || tool.builtIn.touchesWorld) await recordStart(run, call, judged);
     outcome = tool.builtIn
       ? await tool.builtIn.run(run, prepared.given, reply?.binding === null ? reply : undefined, call.id)
-      : await send(run, call, judged, prepared);
+      : await send(run, judged, prepared);
     record.result = outcome === "unknown" ? outcome : outcome.status;
   } else outcome = refused(judged, reply);
 
@@ -65,21 +67,27 @@ export async function act(run: Run, toolbox: Toolbox, call: Call): Promise<Human
   return undefined;
 }
 
-async function send(
-  run: Run,
-  call: Call,
-  { facts }: Judgement,
-  { request, aliases }: Prepared,
-): Promise<Outcome | "unknown"> {
+function asCalled(tool: Resolved, call: Call): Resolved {
+  if (!tool.builtIn?.effectOf) return tool;
+  const given = parseArguments(call.arguments);
+  return typeof given === "string" ? tool : { ...tool, where: { effect: tool.builtIn.effectOf(given) } };
+}
+
+/** Once this resolves, a crash leaves a receipt, and a consequence is not run again without a person. */
+async function recordStart(run: Run, call: Call, { facts }: Judgement): Promise<void> {
   const { turn, work } = run;
-  const { principal, signal } = turn.caller;
   await openRecord(turn);
-  signal.throwIfAborted();
+  turn.caller.signal.throwIfAborted();
   if (hasConsequence(facts)) {
     // The approval is spent in the same commit, and an owner that has been replaced gets no further.
     [work.started, work.decision] = [call.id, undefined];
     await commitStep(run);
   }
+}
+
+async function send(run: Run, { facts }: Judgement, { request, aliases }: Prepared): Promise<Outcome | "unknown"> {
+  const { turn } = run;
+  const { principal, signal } = turn.caller;
   const answer = await run.servers.call(request, { principal, label: turn.label, receipt: turn.id, signal });
   if (answer.status === "unknown") {
     signal.throwIfAborted();
@@ -92,14 +100,30 @@ async function send(
   const status =
     answer.status === "failed" ? "execution_failure" : whole.length > maxResultChars ? "partial" : answer.status;
   const text = clip(whole, maxResultChars);
-  const label = labelOfText(turn.cell, workspaceOf(run), text, facts.returns);
-  if (!clears(facts.labels, welcome(turn.cell, principal, "keep").ceiling, label))
+  return boundResult(run, request.name, labelOfText(turn.cell, workspaceOf(run), text, facts.returns), {
+    status,
+    text,
+  });
+}
+
+export function mayRead({ turn }: Run, label: string): boolean {
+  return clears(turn.policy.labels, welcome(turn.cell, turn.caller.principal, "keep").ceiling, label);
+}
+
+/** What a tool brought in from outside, as the model may see it. */
+export function boundResult(
+  run: Run,
+  tool: string,
+  label: string,
+  { status, text }: Pick<PartOf<"tool_result">, "status" | "text">,
+): Outcome {
+  if (!mayRead(run, label))
     return {
       status: "partial",
       text: "The tool ran. Its result is labelled above your clearance, and is withheld.",
       untrusted: true,
     };
-  return { status, text: bindText(run, { kind: "tool", id: request.name, label }, text), untrusted: true };
+  return { status, text: bindText(run, { kind: "tool", id: tool, label }, text), untrusted: true };
 }
 
 function refused({ reason, problem, prepared, facts }: Judgement, reply: HumanDecision | undefined): Outcome {

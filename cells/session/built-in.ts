@@ -25,6 +25,12 @@ export type Outcome =
 export type BuiltIn = {
   definition: ToolDefinition;
   effect: Effect;
+  /** Where the arguments decide it. `effect` is then the mildest that it can be. */
+  effectOf?(given: Arguments): Effect;
+  /** It acts outside the session's commit, so it is recorded first, as a call to a server is. */
+  touchesWorld?: boolean;
+  /** For the system prompt, granted or not. */
+  briefing?(run: Run): string;
   /** What is wrong with the arguments, if anything. */
   check(given: Arguments): string | undefined;
   /** `reply` is the person's, when it runs again after having asked. */

@@ -112,6 +112,7 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
     `${run.work.seat?.prompt ?? `${briefing} ${duties[mode]}`} ${untrustedNotice}`.trim(),
     instructions && fenceInstructions(instructions),
     manifest,
+    ...(run.operations ?? []).map((tool) => tool.briefing?.(run)),
     notes && `The user asked you to remember:\n${fence("notes", clip(notes, Math.floor(room / 4)))}`,
     summary && `The conversation so far:\n${fence("summary", clip(summary, Math.floor(room / 4)))}`,
   ];

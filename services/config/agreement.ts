@@ -21,6 +21,11 @@ export function disagreements(config: CellConfig, policy: PolicyDocument): strin
     );
   }
 
+  for (const { name, label } of [...(config.device?.folders ?? []), ...(config.device?.commands ?? [])]) {
+    if (!labels.includes(label))
+      problems.push(`the device's ${name} is labelled "${label}", which is not one of ${labels.join(", ")}`);
+  }
+
   // In a fabric, a model may be another cell's.
   for (const { id, models: enabled = [] } of config.fabric ? [] : [...organizations, ...workspaces]) {
     const unknown = enabled.find((name) => !models.some((model) => model.name === name));

@@ -147,7 +147,8 @@ const document = z.strictObject({
     .describe("`info` logs a line for each turn."),
 });
 
-export type CellConfig = z.output<typeof document>;
+/** A device knows its `file`, to keep it from its tools. */
+export type CellConfig = z.output<typeof document> & { file?: string };
 
 export const cellSchema = document.superRefine((config, context) => {
   const check = new References(context);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { userSchema } from "../../cells/policy/words.ts";
+import { commandsSchema, foldersSchema } from "./device-tools-schema.ts";
 
 /** A personal cell: a laptop or a sensor gateway. */
 export const deviceSchema = z.strictObject({
@@ -8,6 +9,8 @@ export const deviceSchema = z.strictObject({
     .url({ protocol: /^https?$/ })
     .optional()
     .describe("The address of any cell of the fabric, for `--relay` and for syncing the journal."),
+  folders: foldersSchema,
+  commands: commandsSchema,
 });
 
 export type DeviceConfig = z.output<typeof deviceSchema>;

@@ -12,7 +12,7 @@ export async function loadConfig(file: string): Promise<CellConfig> {
 
 /** Every path in the result is absolute. */
 export function parseConfig(file: string, text: string): CellConfig {
-  const config = parseYaml(file, text, cellSchema);
+  const config: CellConfig = parseYaml(file, text, cellSchema);
   const absolute = (path: string): string => resolve(dirname(file), path);
   config.cell.dataDir = absolute(config.cell.dataDir);
   if (!config.fabric) config.policy = absolute(config.policy ?? "./policy.yaml");
@@ -26,6 +26,9 @@ export function parseConfig(file: string, text: string): CellConfig {
     // A bare name is looked up in PATH.
     if (basename(server.command) !== server.command) server.command = absolute(server.command);
   }
+  if (config.device) config.file = resolve(file);
+  for (const folder of config.device?.folders ?? []) folder.path = absolute(folder.path);
+  for (const command of config.device?.commands ?? []) command.program = absolute(command.program);
   for (const files of [config.http.tls, config.admin?.tls, config.fabric?.tls]) {
     for (const [key, path] of Object.entries(files ?? {}))
       Object.assign(files as object, { [key]: absolute(path as string) });
