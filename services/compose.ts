@@ -1,3 +1,4 @@
+import type { DeviceStanding } from "./device/standing.ts";
 import "reflect-metadata";
 import type { KeyObject } from "node:crypto";
 import type { Logger } from "pino";
@@ -52,6 +53,8 @@ type Parts = {
   running: RunningTurns;
   presence: Presence;
   fabric: FabricNode | undefined;
+  /** Only on an enrolled device. */
+  standing: DeviceStanding | undefined;
   keys: ApiKeys;
   shelf: Shelf;
   trust: () => Promise<Trust>;
@@ -95,7 +98,7 @@ export function compose(config: CellConfig): Composition {
     policyFile: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
     async policy(): Promise<Parts["policy"]> {
       const charter = (await get("fabric"))?.charter;
-      if (!charter) return get("policyFile");
+      if (!charter) return (await get("standing")) ?? get("policyFile");
       // Without NATS, the policy that the store kept will do.
       await charter.refresh().catch(() => {});
       return {
@@ -118,7 +121,16 @@ export function compose(config: CellConfig): Composition {
       };
       return closing(await openFabric(config, config.fabric, parts)).node;
     },
-    keys: async () => new ApiKeys(await get("store")),
+    async standing(): Promise<Parts["standing"]> {
+      const opened =
+        config.device && (await (await import("./device/standing.ts")).openStanding(config, await get("store")));
+      return opened && closing(opened);
+    },
+    keys: async () =>
+      new ApiKeys(await get("store"), async (credential) => {
+        const { holderOfDevice } = await import("./device/admission.ts");
+        return holderOfDevice(await get("fabric"), await get("store"), credential);
+      }),
     shelf: () => openShelf(config),
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
     journal: async () =>
@@ -127,7 +139,8 @@ export function compose(config: CellConfig): Composition {
       ),
     async trust(): Promise<Parts["trust"]> {
       const [store, fabric, shelf] = [await get("store"), await get("fabric"), await get("shelf")];
-      return async () => trustOf(await store.logKeys(), fabric, shelf);
+      const standing = await get("standing");
+      return async () => ({ ...trustOf(await store.logKeys(), fabric, shelf), ...standing?.trust });
     },
     async localModels(): Promise<LocalModels> {
       const observer = inferenceObserver(await get("logger"), await get("instruments"));
@@ -249,6 +262,7 @@ export function compose(config: CellConfig): Composition {
       await node?.join();
       return {
         fabric: node && (await import("./fabric/borrowing.ts")).fabricView(node),
+        device: await get("standing"),
         id,
         tier,
         region,

@@ -61,6 +61,7 @@ export function convene(turn: Turn, { id, workflow, parts, briefs }: Summons): C
     hasFiles: parts.length > 1,
     status: "queued",
     key,
+    ceiling: principal.ceiling,
     agent,
     queue: [],
     open: {},

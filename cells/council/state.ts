@@ -25,6 +25,8 @@ export type CouncilState = Omit<Council, "task"> & {
   status: (typeof runStatuses)[number];
   hasFiles: boolean;
   key: string | null;
+  /** The clearance of the device that asked. */
+  ceiling?: string | undefined;
   agent?: string | undefined;
   /** A model wrote the task, so nothing in it counts as typed by the asker. The sources from 0 on are the task's. */
   delegated?: boolean | undefined;

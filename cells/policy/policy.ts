@@ -61,6 +61,8 @@ export type Policy = {
   raising: ReadonlyMap<ValueKind, string>;
   visibleFrom: ReadonlyMap<ValueKind, string>;
   workspaces: ReadonlyMap<string, Workspace>;
+  /** On an enrolled device, the one user who may use it. */
+  holder?: string | undefined;
 };
 
 export function compilePolicy(document: PolicyDocument, source: unknown = document): Policy {

@@ -56,7 +56,11 @@ function checkDecision(turn: Turn, decision: Decision, policy: OpenPolicy): void
   }
   const { askerClearance } = decision.facts;
   agree(decision.facts.workspace.tier === workspace.tier, "the workspace's tier");
-  agree(askerClearance === null || workspace.clearances.includes(askerClearance), "the asker's clearance");
+  // A device lowers its user's clearance to its own.
+  agree(
+    askerClearance === null || workspace.clearances.some((each) => clears(decision.facts.labels, each, askerClearance)),
+    "the asker's clearance",
+  );
   if (decision.kind !== "route") return;
   const { relayUpTo, relayAttachments, models } = decision.facts;
   agree(relayUpTo === policy.general.relayUpTo, "what may be relayed");

@@ -5,7 +5,7 @@ import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
 import type { Place, Verified, VerifiedLeaf } from "./verify.ts";
 
-const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
+export const utc = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: "UTC" });
 
 const sources = {
   floor: "the workspace's floor",

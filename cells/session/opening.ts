@@ -65,6 +65,7 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
   const work: Work = {
     model,
     key: caller.key,
+    ceiling: caller.principal.ceiling,
     neverDegrade: caller.neverDegrade ?? false,
     suspectQuestion,
     iterations: 0,

@@ -11,6 +11,8 @@ export type SourceSpan = { id: string; from: number; to?: number | undefined };
 export type Work = {
   model: string;
   key: string | null;
+  /** The clearance of the device that asked. */
+  ceiling?: string | undefined;
   neverDegrade: boolean;
   /** The question matched an injection pattern. */
   suspectQuestion: boolean;

@@ -1,6 +1,6 @@
 import { clears, lower } from "../policy/labels.ts";
 import type { Workspace } from "../policy/policy.ts";
-import { siteOf } from "../turn/site.ts";
+import { clearanceOf, siteOf } from "../turn/site.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { GateFacts, Mode } from "./gate.ts";
 import { type Effect, type Grant, grantFor, matches } from "./grant.ts";
@@ -21,11 +21,7 @@ export function standingFacts(turn: Turn, mode: Mode, grant: Grant | undefined, 
   const { labels, lowestLabel } = policy;
   const workspace = policy.workspaces.get(caller.principal.workspace);
   const floor = workspace?.floor ?? lowestLabel;
-  const ceiling = lower(
-    labels,
-    workspace?.members.get(caller.principal.user)?.clearance ?? lowestLabel,
-    cell.clearance ?? lowestLabel,
-  );
+  const ceiling = lower(labels, clearanceOf(policy, caller.principal) ?? lowestLabel, cell.clearance ?? lowestLabel);
   const builtIn = where && "effect" in where ? where : undefined;
   const server = where && "server" in where ? where.server : undefined;
   const declared = grant?.clearance ?? (builtIn ? ceiling : floor);

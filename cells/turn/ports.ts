@@ -22,6 +22,8 @@ export type Cell = Omit<Site, "catalog"> & {
   observer: TurnObserver;
   /** Absent on a lone cell. */
   fabric?: FabricView | undefined;
+  /** On a device: why it must answer nothing, once its certificate has expired or been revoked. */
+  device?: { refusal(): Fault | undefined } | undefined;
   nowMs(): number;
   /** Unique, and sorting by time, so that the log's index grows at its end. */
   newId(): string;

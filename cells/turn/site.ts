@@ -1,4 +1,5 @@
 import type { ModelFacts, RouteFacts, Standing } from "../policy/facts.ts";
+import { lower } from "../policy/labels.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Tier } from "../policy/words.ts";
 import { Fault, notice } from "./notice.ts";
@@ -17,7 +18,14 @@ export type Site = {
   loweredBy?: Standing["cell"]["loweredBy"];
 };
 
-export type Who = { user: string; workspace: string };
+/** `ceiling` is the clearance of the device that they ask from. */
+export type Who = { user: string; workspace: string; ceiling?: string | undefined };
+
+/** The member's clearance, or their device's if that is lower. Null for anyone else. */
+export function clearanceOf({ labels, workspaces }: Policy, { user, workspace, ceiling }: Who): string | null {
+  const own = workspaces.get(workspace)?.members.get(user)?.clearance;
+  return own === undefined ? null : lower(labels, own, ceiling ?? own);
+}
 
 export type Wish = Pick<RouteFacts, "purpose" | "needs" | "degrade"> & { model: string; label?: string | undefined };
 
@@ -25,7 +33,7 @@ export type LiveSite = Site & Pick<Cell, "catalog">;
 
 /** The cell as it stands now. It throws where the cell must not serve. */
 export function siteOf(cell: Cell, sovereignForwarder = false): LiveSite {
-  const refusal = cell.fabric?.refusal();
+  const refusal = cell.fabric?.refusal() ?? cell.device?.refusal();
   if (refusal) throw refusal;
   const loweredBy = cell.fabric?.cutOff() ? "cut_off" : sovereignForwarder ? "forwarder" : undefined;
   return loweredBy && cell.tier === "full" ? { ...cell, tier: "sovereign", loweredBy } : cell;
@@ -58,7 +66,7 @@ export function standingOf(site: Omit<Site, "catalog">, policy: Policy, who: Who
       loweredBy: site.loweredBy,
     },
     workspace: { tier: workspace?.tier ?? "off", pin: workspace?.pin ?? null },
-    askerClearance: workspace?.members.get(who.user)?.clearance ?? null,
+    askerClearance: clearanceOf(policy, who),
   };
 }
 

@@ -5,7 +5,7 @@ import type { Finder, Span, ValueKind } from "../guard/kinds.ts";
 import { clears, higher } from "../policy/labels.ts";
 import type { Policy, Workspace } from "../policy/policy.ts";
 import type { Cell } from "../turn/ports.ts";
-import type { Who } from "../turn/site.ts";
+import { clearanceOf, type Who } from "../turn/site.ts";
 
 /** The built-in detector, with the workspace's own terms. */
 export function finderOf({ guards: { detect } }: Cell, { findOwn }: Workspace): Finder {
@@ -16,7 +16,7 @@ export function finderOf({ guards: { detect } }: Cell, { findOwn }: Workspace): 
 export function interceptFor(cell: Cell, policy: Policy, who: Who, typed: () => string[]): Intercept | undefined {
   const workspace = policy.workspaces.get(who.workspace);
   if (policy.visibleFrom.size === 0 || !workspace) return undefined;
-  const clearance = workspace.members.get(who.user)?.clearance ?? null;
+  const clearance = clearanceOf(policy, who);
   const hidden = new Set<ValueKind>();
   for (const [kind, label] of policy.visibleFrom) if (!clears(policy.labels, clearance, label)) hidden.add(kind);
   return hidden.size > 0 ? new Intercept(finderOf(cell, workspace), hidden, typed()) : undefined;

@@ -18,7 +18,8 @@ export function welcome(cell: Cell, who: Who, purpose: "assist" | "keep"): Welco
   const policy = cell.policy();
   const standing = standingOf(siteOf(cell), policy, who);
   const workspace = policy.workspaces.get(who.workspace);
-  const member = workspace?.members.get(who.user);
+  const listed = workspace?.members.get(who.user);
+  const member = listed && who.ceiling ? { ...listed, clearance: standing.askerClearance as string } : listed;
   if (!workspace || !member) throw new Fault(explain("not_member", standing));
   if (cell.fabric && workspace.homes.workspace !== cell.id) throw awayFromHome(cell, who, workspace);
   const on = { tier: "sovereign" as const };

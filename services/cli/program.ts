@@ -7,6 +7,7 @@ import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
 import { addChanges } from "./change/commands.ts";
 import { addCouncils } from "./council/commands.ts";
+import { addDevice } from "./device/commands.ts";
 import { addDocs } from "./docs/commands.ts";
 import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
@@ -33,6 +34,7 @@ export function createProgram(): Command {
   addChanges(program.command("change").description("Propose, review and export changes to files"));
   addTools(program.command("tool").description("List the tool servers' tools, and accept a changed one"));
   addFabric(program.command("fabric").description("Enrol cells under one root key, and publish its policy"));
+  addDevice(program.command("device").description("Make and enrol a device, and sync its journal"));
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addAudit(program.command("audit").description("List, export, verify and report on a cell's log"));
   addStore(program.command("store").description("Move a cell's store"));
@@ -161,11 +163,12 @@ function addProof(program: Command): void {
   );
   program
     .command("verify")
-    .description("Check a bundle offline, and say what it proves")
+    .description("Check a bundle or a journal offline, and say what it proves")
     .argument("<bundle>", "a file, or - for standard input")
     .requiredOption("--trust <file>", "what GET /v1/trust returned, or the root's trust.json")
     .option("--input <file>", "check that this was the request's body")
     .option("--output <file>", "check that this was the answer")
+    .option("--head <file>", "hold a journal to what `device heads ID` printed")
     .option("--witnesses <count>", "require so many other cells' cosignatures")
     .option(...json)
     .action(async (bundle, options) => (await import("./verify.ts")).verify(bundle, options));

@@ -53,7 +53,7 @@ export async function runCell(
     const { cell, running, fabric, hops, canRecord } = context;
     const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
     if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
-    else await followPolicy(parts);
+    else if (!(await get("standing"))) await followPolicy(parts);
     // The first scan compiles its patterns, which no turn should wait for.
     looksInjected("");
     await (await get("sweeper")).start();

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import { type Verdict, verify as verifyBundle } from "../../cells/proof/library.ts";
+import { journalType } from "../../cells/device/chain.ts";
+import { verifyJournal } from "../../cells/device/verify.ts";
+import { verify as verifyBundle } from "../../cells/proof/library.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { countOf } from "./numbers.ts";
@@ -8,7 +10,7 @@ import { print, printJson } from "./output.ts";
 
 const maxMb = 128;
 
-type Options = { trust: string; input?: string; output?: string; witnesses?: string; json?: true };
+type Options = { trust: string; input?: string; output?: string; witnesses?: string; head?: string; json?: true };
 
 export async function verify(file: string, options: Options): Promise<void> {
   const trust = await readJson(options.trust);
@@ -18,10 +20,18 @@ export async function verify(file: string, options: Options): Promise<void> {
     output: await bytesOf(options.output),
     witnesses: countOf("--witnesses", options.witnesses),
   };
+  const head = options.head === undefined ? undefined : await readJson(options.head);
   // A bundle that cannot even be read has failed to verify, which is not wrong usage.
   const verdict = await readJson(file).then(
-    (bundle) => verifyBundle(bundle, trust, demands),
-    ({ message }: Error): Verdict => ({ verified: false, reason: message }),
+    (read) => {
+      const isJournal = (read as { type?: unknown } | null)?.type === journalType;
+      if (isJournal ? Object.values(demands).some((each) => each !== undefined) : head !== undefined)
+        throw new UsageError(
+          "--head is for a journal, and --input, --output and --witnesses are for a receipt's bundle.",
+        );
+      return isJournal ? verifyJournal(read, trust, head) : verifyBundle(read, trust, demands);
+    },
+    ({ message }: Error) => ({ verified: false as const, reason: message }),
   );
   if (options.json) printJson(verdict);
   if (!verdict.verified) throw new Error(`Verification failed. ${verdict.reason}`);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { bundleSchema, trustSchema } from "../../cells/proof/bundle.ts";
 import { version } from "../config/version.ts";
+import { syncOperation } from "../device/sync-route.ts";
 import {
   anthropicErrorSchema,
   messageEventSchema,
@@ -132,6 +133,7 @@ const operations: Operation[] = [
     response: z.looseObject({}),
     open: true,
   },
+  syncOperation,
   ...documentOperations,
   ...assistantRoutes.map(({ operation }) => operation),
 ];

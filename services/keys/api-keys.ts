@@ -1,6 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { isCredential } from "../../cells/device/credential.ts";
 import type { AdminRole, KeyHolder, KeyListing } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 
@@ -14,12 +15,18 @@ export type NewKey = { user: string; lifetimeMs?: number | undefined } & (
   | { role: AdminRole }
 );
 
+type DeviceCheck = (credential: string) => Promise<KeyHolder | undefined>;
+
 /** A key is 256 random bits, so one fast hash protects it. Only that hash is stored. */
 export class ApiKeys {
   readonly #store: Store;
   readonly #known = new LRUCache<string, Promise<KeyHolder | undefined>>({ max: 10_000, ttl: cacheMs });
 
-  constructor(store: Store) {
+  readonly #ofDevice: DeviceCheck | undefined;
+
+  /** Without `ofDevice`, as on a lone cell, no device's credential is accepted. */
+  constructor(store: Store, ofDevice?: DeviceCheck) {
+    this.#ofDevice = ofDevice;
     this.#store = store;
   }
 
@@ -41,6 +48,7 @@ export class ApiKeys {
   }
 
   async holderOf(key: string): Promise<KeyHolder | undefined> {
+    if (isCredential(key)) return this.#ofDevice?.(key);
     if (!keyShape.test(key)) return undefined;
     const digest = hash("sha256", key);
     let lookup = this.#known.get(digest);

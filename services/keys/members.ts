@@ -4,10 +4,15 @@ import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 
 /** Fills in what was left out: the first workspace that fits, and its first owner. */
-export function findMember(policy: Policy, wanted: { [Key in keyof Who]?: string | undefined }): Who {
+export function findMember(policy: Policy, asked: { [Key in keyof Who]?: string | undefined }): Who {
+  const wanted = { workspace: asked.workspace, user: asked.user ?? policy.holder };
+  if (policy.holder && wanted.user !== policy.holder)
+    throw new UsageError(`This device is certified for ${policy.holder}, and not for ${wanted.user}.`);
   const all = [...policy.workspaces.values()];
   if (all.length === 0)
-    throw new UsageError("The policy has no workspace yet. In a fabric, publish one with `cloister fabric apply`.");
+    throw new UsageError(
+      "The policy has no workspace yet. In a fabric, publish one with `cloister fabric apply`; on a device, install one with `cloister device accept`.",
+    );
   const workspaces = all.filter(({ id }) => id === (wanted.workspace ?? id));
   if (wanted.workspace !== undefined && workspaces.length === 0) {
     throw new UsageError(

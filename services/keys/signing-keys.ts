@@ -7,6 +7,7 @@ import { dataFolderOf } from "../config/data-folder.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { createWhole } from "../config/whole-file.ts";
+import { isEnrolled, loadIdentity } from "../fabric/identity.ts";
 import type { Shelf } from "../models/shelf.ts";
 import { postgresPlaceOf } from "../store/postgres-place.ts";
 import { deriveFrom, logKeyFiles } from "./log-key-files.ts";
@@ -56,10 +57,12 @@ export async function openShelf(config: CellConfig): Promise<Shelf> {
   const own = createPublicKey(signingKey);
   const published = join(folder.keys, "model.pub");
   if (!existsSync(published)) await createWhole(published, own.export({ type: "spki", format: "pem" }));
-  return { modelsDir: folder.models, signingKey, trusted: [own, ...(await trustedModelKeys(config))] };
+  const granted = config.device && isEnrolled(config) ? (await loadIdentity(config)).certificate.device?.modelKeys : [];
+  const trusted = [own, ...(await trustedModelKeys(config)), ...(granted ?? []).map((pem) => createPublicKey(pem))];
+  return { modelsDir: folder.models, signingKey, trusted };
 }
 
-export function trustedModelKeys({ trust }: CellConfig): Promise<KeyObject[]> {
+export function trustedModelKeys({ trust }: Pick<CellConfig, "trust">): Promise<KeyObject[]> {
   return Promise.all(
     trust.modelKeys.map(async (file) => {
       const key = parsed(file, createPublicKey, await readTextFile(file, 1));

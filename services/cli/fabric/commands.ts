@@ -12,9 +12,10 @@ export function addFabric(fabric: Command): void {
     .requiredOption(...root)
     .option(...json)
     .action(async (options) => (await enrolment()).init(options));
-  onCell(fabric, "enroll", "Certify a cell's id, region and clearance")
+  onCell(fabric, "enroll", "Certify a cell's or a device's id, region and clearance")
     .requiredOption(...root)
-    .option("--request <file>", "certify a request from `fabric request`, and print the certificate")
+    .option("--request <file>", "certify a request from `fabric request` or `device init`, and print the certificate")
+    .option("--model-key <files...>", "for a device: PEM P-256 public keys whose model bundles it may load")
     .option("--days <count>", "how long the certificate lasts", "365")
     .option("--yes", "do not ask whether a request is true")
     .option(...json)
@@ -43,7 +44,7 @@ export function addFabric(fabric: Command): void {
     .argument("<policy>")
     .requiredOption(...root)
     .action(async (file, options) => (await decrees()).sign(file, options));
-  onCell(fabric, "revoke", "Revoke a cell's certificates, and the API keys that it made, for good")
+  onCell(fabric, "revoke", "Revoke a cell's or a device's certificates, and the API keys that it made, for good")
     .argument("<cell>")
     .requiredOption(...root)
     .option("--offline", "print the signed list, to carry to a cell, and publish nothing")

@@ -96,5 +96,7 @@ async function publish(options: Options, signed: (node: FabricNode) => Promise<s
 
 function printSigned({ kind, version, text }: SignedDecree): void {
   printJson(JSON.parse(text));
-  say(`Signed version ${version} of the ${kind}. Publish it on any cell with \`cloister fabric apply FILE\`.`);
+  say(
+    `Signed version ${version} of the ${kind}. Publish it on any cell with \`cloister fabric apply FILE\`. A device takes it with \`cloister device accept FILE\`.`,
+  );
 }

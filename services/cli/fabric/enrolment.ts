@@ -1,9 +1,12 @@
 import type { Certificate, Enrolment } from "../../../cells/fabric/certificate.ts";
+import { decreeKinds } from "../../../cells/fabric/head.ts";
 import type { CellConfig } from "../../config/cell-schema.ts";
 import { readJsonFile } from "../../config/json-file.ts";
+import { UsageError } from "../../config/usage-error.ts";
 import { fingerprintOf } from "../../fabric/ed25519.ts";
 import { acceptGrant, grantSchema, requestEnrolment, requireSameRoot, textOfGrant } from "../../fabric/identity.ts";
-import { createRoot, type EnrolmentRequest, requestSchema, withRoot } from "../../fabric/root.ts";
+import { createRoot, type EnrolmentRequest, type Root, requestSchema, withRoot } from "../../fabric/root.ts";
+import { trustedModelKeys } from "../../keys/signing-keys.ts";
 import { withCell } from "../cell.ts";
 import { confirm } from "../confirm.ts";
 import { type CellOption, configOf } from "../home.ts";
@@ -22,19 +25,40 @@ export async function init({ root: folder, json }: Options): Promise<void> {
   );
 }
 
-export async function enroll(options: Options & { request?: string; days: string; yes?: true }): Promise<void> {
+export async function enroll(
+  options: Options & { request?: string; modelKey?: string[]; days: string; yes?: true },
+): Promise<void> {
   const lifetimeMs = (countOf("--days", options.days) as number) * 86_400_000;
   if (options.request !== undefined) {
     const asked = await readJsonFile(options.request, requestSchema, "what `cloister fabric request` prints");
+    if (options.modelKey && !asked.device) throw new UsageError("--model-key is only for a device's request.");
+    // Which models to trust is the root's choice, whatever the request says.
+    if (asked.device) asked.device.modelKeys = await pemsOf(options.modelKey);
     await confirm(`Certify ${describe(asked)}, with the keys ${keysOf(asked)}?`, options.yes ?? false);
-    return print(textOfGrant(await withRoot(options.root, (root) => root.certify(asked, lifetimeMs))).trimEnd());
+    return print((await withRoot(options.root, (root) => grantFile(root, asked, lifetimeMs))).trimEnd());
   }
   const config = await configOf(options);
+  if (config.device || options.modelKey) throw new UsageError("Enrol a device by its request, with --request FILE.");
   await withRoot(options.root, async (root) => {
     await requireSameRoot(config, root.publicKey);
     const grant = await root.certify(await requestOf(config), lifetimeMs);
     report(await acceptGrant(config, grant), root.publicKey, config, options.json);
   });
+}
+
+async function pemsOf(modelKeys: string[] = []): Promise<string[]> {
+  if (modelKeys.length > 8) throw new UsageError("--model-key takes at most 8 files.");
+  const keys = await trustedModelKeys({ trust: { modelKeys } });
+  return keys.map((key) => key.export({ type: "spki", format: "pem" }) as string);
+}
+
+/** A device has no NATS to learn from, so the root's decrees travel with its certificate. */
+async function grantFile(root: Root, asked: EnrolmentRequest, lifetimeMs: number): Promise<string> {
+  if (!asked.device) return textOfGrant(await root.certify(asked, lifetimeMs));
+  if (!(await root.last("policy")))
+    throw new UsageError("This root has signed no policy for the device to follow. Run `cloister fabric sign` first.");
+  const decrees = (await Promise.all(decreeKinds.map((kind) => root.last(kind)))).flatMap((each) => each?.text ?? []);
+  return textOfGrant(await root.certify(asked, lifetimeMs), { decrees });
 }
 
 export async function request(options: CellOption): Promise<void> {
@@ -45,6 +69,7 @@ export async function request(options: CellOption): Promise<void> {
 
 export async function accept(file: string, options: CellOption & { json?: true }): Promise<void> {
   const config = await configOf(options);
+  if (config.device) throw new UsageError("This cell is a device. Use `cloister device accept`.");
   const grant = await readJsonFile(file, grantSchema, "what `cloister fabric enroll --request` prints");
   report(await acceptGrant(config, grant), grant.root, config, options.json);
 }
@@ -52,9 +77,9 @@ export async function accept(file: string, options: CellOption & { json?: true }
 export async function list({ root: folder, json }: Options): Promise<void> {
   const certificates = await withRoot(folder, (root) => root.certificates());
   if (json) return printJson({ certificates });
-  const rows = certificates.map(({ cell, region, clearance, serial, expiresAtMs, revoked }) => {
+  const rows = certificates.map(({ cell, region, clearance, serial, expiresAtMs, revoked, device }) => {
     const state = revoked ? "revoked" : expiresAtMs < Date.now() ? "expired" : `valid until ${dayOf(expiresAtMs)}`;
-    return [cell, region ?? "", clearance ?? "", serial, state];
+    return [device ? `${cell} (device of ${device.user})` : cell, region ?? "", clearance ?? "", serial, state];
   });
   print(table([["CELL", "REGION", "CLEARANCE", "SERIAL", "STATE"], ...rows]));
 }
@@ -83,10 +108,10 @@ function report(certificate: Certificate, root: string, config: CellConfig, json
   );
 }
 
-function describe({ cell, region, clearance }: Enrolment): string {
-  return `${cell}, in ${region ?? "no region"}, cleared for ${clearance ?? "the lowest label"}`;
+export function describe({ cell, region, clearance, device }: Enrolment): string {
+  return `${cell}${device ? `, a device of ${device.user}` : ""}, in ${region ?? "no region"}, cleared for ${clearance ?? "the lowest label"}`;
 }
 
 const keysOf = ({ signingKey, sealKey, logKey }: Enrolment): string => fingerprintOf(signingKey, sealKey, logKey);
 
-const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);
+export const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);

@@ -1,4 +1,5 @@
 import type { Kysely } from "kysely";
+import type { KeptHead } from "../../../cells/device/heads.ts";
 import type { Envelope } from "../../../cells/fabric/signed.ts";
 import type { Witnessed } from "../../../cells/proof/observe.ts";
 import type { PolicyParts } from "../../../cells/proof/policy-parts.ts";
@@ -17,6 +18,8 @@ export type EvidenceKinds = {
   cosigned: { checkpoint: string; witnesses: Envelope[] };
   /** By the other cell. The version counts the changes. */
   witnessed: Witnessed;
+  /** By the device. The version counts the changes. */
+  device: KeptHead;
 };
 
 export type EvidenceRow<Kind extends keyof EvidenceKinds = keyof EvidenceKinds> = Kind extends unknown
