@@ -1,6 +1,6 @@
-import { utc } from "../proof/story.ts";
 import { z } from "zod";
 import { read, readJson } from "../proof/proof-error.ts";
+import { utc } from "../proof/story.ts";
 import type { Entry, JournalHead } from "./chain.ts";
 import type { OpenJournal } from "./verify.ts";
 
@@ -20,9 +20,7 @@ export function storyOf({ head, entries, certificate }: OpenJournal, synced: Jou
     synced
       ? `Its first ${synced.size} steps are those that were synced.`
       : "Without --head, nothing shows that its keeper has not shortened or rewritten it.",
-    ...entries.map(
-      (entry) => `${entry.seq + 1}. ${utc.format(entry.atMs)} ${entry.kind}: ${gistOf(entry)}`,
-    ),
+    ...entries.map((entry) => `${entry.seq + 1}. ${utc.format(entry.atMs)} ${entry.kind}: ${gistOf(entry)}`),
   ];
 }
 

@@ -17,7 +17,7 @@ export function addDevice(device: Command): void {
     )
     .option("--model <names...>", "the bundles that it will answer with, cheapest first")
     .option("--read <dirs...>", "folders that its tools may read")
-.option("--write <dirs...>", "folders that they may also write to")
+    .option("--write <dirs...>", "folders that they may also write to")
     .action(async (options) => (await import("./init.ts")).init(options));
   onCell(device, "request", "Print a request to be enrolled, or enrolled again").action(async (options) =>
     (await import("../fabric/enrolment.ts")).request(options),
