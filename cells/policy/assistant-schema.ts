@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { knowledgeLimits, provenances } from "../knowledge/entry.ts";
-import { idSchema, userSchema } from "./words.ts";
+import { anyCase, idSchema, userSchema } from "./words.ts";
 
 export const briefingFields = ["workspace", "organization", "user", "mode", "date"] as const;
 
@@ -44,6 +44,17 @@ export const assistantSchema = z.strictObject({
     .describe("The longest that a local model may write in one round-trip."),
   passages: z.int().min(0).max(20).default(4).describe("The most passages that are bound before the first round-trip."),
   knowledge: knowledgeSchema.prefault({}).describe("Curated knowledge: who reviews it, and what enters a prompt."),
+  partials: anyCase(z.enum(["accept", "answer", "ask"]))
+    .default("answer")
+    .describe(
+      "What the home cell does with a device's partial answer: `accept` it, `answer` again, or `ask` a person.",
+    ),
+  partialApprovers: z
+    .array(userSchema)
+    .min(1)
+    .max(100)
+    .optional()
+    .describe("Users or groups who are asked. Default: the asker."),
   decisionDays: z
     .number()
     .min(0.00001)

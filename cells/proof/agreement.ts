@@ -24,7 +24,7 @@ export function checkAgreement(turn: Turn, log: OpenLog, policies: ReadonlyMap<s
   const policyOf = (root: string | undefined): OpenPolicy | undefined => {
     const policy = root === undefined ? undefined : policies.get(root);
     if (root !== undefined && !policy) throw new ProofError("The policy that the receipt names is missing.");
-    if (!policy?.version && !log.trustedAsItIs && turn.decisions.length > 0)
+    if (!policy?.version && !log.trustedAsItIs && (turn.decisions.length > 0 || turn.uplink))
       throw new ProofError(
         "The receipt's policy is not signed by the root. If it dates from before the cell joined the fabric, trust the cell's own log key.",
       );
@@ -32,6 +32,11 @@ export function checkAgreement(turn: Turn, log: OpenLog, policies: ReadonlyMap<s
   };
   const last = policyOf(turn.policyRoot);
   agree((last?.digest ?? turn.policyDigest) === turn.policyDigest, "the policy's digest", "the root's signature");
+  if (turn.uplink && last)
+    agree(
+      turn.uplink.facts.relayUpTo === last.general.relayUpTo && same(turn.uplink.facts.labels, last.general.labels),
+      "what may be relayed",
+    );
   for (const [at, decision] of turn.decisions.entries()) {
     const policy = policyOf(turn.earlierPolicies?.find(({ until }) => at < until)?.root ?? turn.policyRoot);
     if (!policy) continue;
@@ -91,7 +96,7 @@ function checkGrant(
     `the clearance of ${tool}`,
   );
   agree(
-    facts.alwaysAsk === (grant.ask === "always") && (grant.vouches || !facts.vouched),
+    (facts.alwaysAsk || grant.ask !== "always") && (grant.vouches || !facts.vouched),
     `when ${tool} needs a person`,
   );
   agree(!facts.mayLeave || (workspace.tier === "full" && clears(labels, general.relayUpTo, label)), "what may leave");

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { planSchema, routeFactsSchema, routeSchema, standingSchema } from "../policy/facts.ts";
+import { uplinkFactsSchema } from "../policy/uplink.ts";
 import { gateFactsSchema, rulingSchema } from "../tools/gate.ts";
 import { actionType, receiptType, statementType } from "./type-names.ts";
 
@@ -90,6 +91,10 @@ export const receiptSchema = z.object({
         message: count.optional(),
       })
       .optional(),
+    /** A device's relay to its fabric. `receipt` is the fabric's own, once it has answered. */
+    uplink: z.object({ facts: uplinkFactsSchema, sent: z.boolean(), receipt: z.string().optional() }).optional(),
+    /** What a home cell did with a device's partial answer. */
+    conducted: z.string().optional(),
     /** A council's run. The receipt that closes it names those of its `members`. */
     council: z.object({ id: z.string(), members: z.array(z.string()).optional() }).optional(),
     bound: z.array(bound).optional(),

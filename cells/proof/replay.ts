@@ -21,10 +21,17 @@ export function replayDecisions(turn: Receipt["predicate"]): void {
   }
   if (bound.some(({ after = 0 }) => !turn.taints?.some((taint) => (taint.after ?? 0) <= after)))
     throw new ProofError("A source was bound, and the turn was not tainted.");
+  const { uplink } = turn;
+  if (
+    uplink?.sent &&
+    (rules.objectionToUplink(uplink.facts) ||
+      labelSources.some(({ label }) => !clears(uplink.facts.labels, uplink.facts.label, label)))
+  )
+    throw new ProofError("A device relayed a turn that its tier or the label did not permit.");
   const last = decisions.findLast((decision) => decision.kind !== "gate");
   const answered = last?.kind === "route" && last.attempts.at(-1)?.result === "answered";
   // A run that is taken up again may have only a tool call left before its budget ends.
-  if (outcome === "completed" && !answered && !((session || turn.council?.members?.length) && !last))
+  if (outcome === "completed" && !answered && !((session || uplink?.sent || turn.council?.members?.length) && !last))
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");
 }
 

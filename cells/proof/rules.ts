@@ -1,5 +1,6 @@
 import { markingFinder } from "../policy/markings.ts";
 import { refusalOf, route } from "../policy/route.ts";
+import { objectionToUplink } from "../policy/uplink.ts";
 import { gate } from "../tools/gate.ts";
 import { ProofError } from "./proof-error.ts";
 
@@ -8,10 +9,11 @@ export type Rules = {
   route: typeof route;
   gate: typeof gate;
   markingFinder: typeof markingFinder;
+  objectionToUplink: typeof objectionToUplink;
 };
 
 /** Before a rule changes, its old form is copied here under its version. Test vectors hold each version still. */
-const versions: Record<number, Rules> = { 1: { refusalOf, route, gate, markingFinder } };
+const versions: Record<number, Rules> = { 1: { refusalOf, route, gate, markingFinder, objectionToUplink } };
 
 export function rulesOf(version: number): Rules {
   const rules = versions[version];

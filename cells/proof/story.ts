@@ -105,6 +105,14 @@ function turnStory(turn: Receipt["predicate"]): string[] {
       ? [`It was given: ${turn.bound.map(({ kind, id, label }) => `${kind} ${id} (${label})`).join(", ")}.`]
       : []),
     ...(turn.withheld ? [`Spans withheld by the content guard: ${turn.withheld}.`] : []),
+    ...(turn.uplink
+      ? [
+          turn.uplink.sent
+            ? `The device relayed it to its fabric${turn.uplink.receipt ? `, whose receipt is ${turn.uplink.receipt}` : ""}.`
+            : "The device did not relay it.",
+        ]
+      : []),
+    ...(turn.conducted ? [`It came with a device's partial answer. What the cell did: ${turn.conducted}.`] : []),
     ...turn.decisions.flatMap(decisionStory),
     `${endings[turn.outcome]}${turn.notice ? ` The notice was ${turn.notice}.` : ""}`,
     `It used ${inputTokens} input and ${outputTokens} output tokens.`,

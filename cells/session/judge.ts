@@ -45,6 +45,7 @@ export async function judge(
     tool: definition?.name ?? facts.tool,
     available: definition !== undefined,
     tainted: work.taintedAtCall,
+    alwaysAsk: facts.alwaysAsk || work.wishes?.hitl === true,
     uncertain: work.started === call.id,
   });
   let problem = typeof given === "string" ? given : undefined;
@@ -166,5 +167,6 @@ async function approvalFor(
   // An approval was for running it once, so only a decision about running it again can stand for that.
   if (uncertain) return fits && reply.status === "answered" && reply.answer === "run_again" ? reply.id : null;
   if (fits && reply.status === "approved") return reply.id;
+  if (run.work.wishes?.hitl) return null;
   return (await run.store.findApproval(run.session, binding, nowMs)) ?? null;
 }

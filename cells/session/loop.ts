@@ -2,6 +2,7 @@ import { bindKnowledge } from "../knowledge/context.ts";
 import { act } from "./act.ts";
 import { bindContext, checkSources } from "./binding.ts";
 import { citationsFor } from "./citations.ts";
+import { conductPartial } from "./conduct.ts";
 import { type Ending, endRun, failRun } from "./ending.ts";
 import { type PartOf, type SessionMessage, textOf } from "./parts.ts";
 import { writePlan } from "./plan.ts";
@@ -20,6 +21,8 @@ const inputCut: PartOf<"notice"> = {
 export async function runSession(run: Run): Promise<void> {
   try {
     await checkSources(run);
+    const conducted = await conductPartial(run);
+    if (conducted) return await endRun(run, conducted);
     await bindContext(run);
     await bindKnowledge(run);
     await endRun(run, await iterate(run, await Toolbox.open(run)));
@@ -31,7 +34,7 @@ export async function runSession(run: Run): Promise<void> {
 async function iterate(run: Run, toolbox: Toolbox): Promise<Ending> {
   const { answer, work } = run;
   const { iterations, agentIterations } = workspaceOf(run).assistant;
-  const budget = answer.mode === "agent" ? agentIterations : iterations;
+  const budget = Math.min(answer.mode === "agent" ? agentIterations : iterations, work.wishes?.iterations ?? Infinity);
   // With nothing to look into, Plan goes straight to its plan.
   for (let more = answer.mode !== "plan" || toolbox.offer().tools.length > 0; more; ) {
     for (const call of unanswered(answer)) {

@@ -8,10 +8,10 @@ import { labelOfText } from "../workspace/masking.ts";
 import { committedText } from "./commitment.ts";
 import type { SessionMessage, SessionPart } from "./parts.ts";
 import { workspaceOf } from "./run.ts";
-import type { Session, Work } from "./state.ts";
+import type { Session, Wishes, Work } from "./state.ts";
 import type { WorkingSet } from "./store.ts";
 
-export type Question = { id: string; mode: Mode; model: string; parts: SessionPart[] };
+export type Question = { id: string; mode: Mode; model: string; parts: SessionPart[]; wishes?: Wishes };
 
 /** What a run starts from, and commits first. */
 export type Opened = {
@@ -25,16 +25,20 @@ export type Opened = {
 const titleChars = 80;
 
 /** Labels and checks a new question. It throws before anything of it is stored. */
-export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, parts: given }: Question): Opened {
+export function openQuestion(
+  turn: Turn,
+  set: WorkingSet,
+  { id, mode, model, parts: given, wishes = {} }: Question,
+): Opened {
   const { cell, caller } = turn;
   followPolicy(turn);
   const workspace = workspaceOf({ turn });
   const session = continued(turn, set);
-  for (const part of given)
+  for (const part of [...given, { text: wishes.system ?? "" }])
     if ("text" in part) raiseLabel(turn, "marking", labelOfText(cell, workspace, part.text, turn.label));
   followPolicy(turn);
   const typed = given.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
-  const suspectQuestion = checkPrompt(turn, [typed]);
+  const suspectQuestion = checkPrompt(turn, [typed, wishes.system ?? ""]);
   const parts = given.map((part): SessionPart => {
     if (part.type !== "text" && !("peer" in part)) taint(turn, "attachment");
     if (part.type !== "file") return part;
@@ -56,6 +60,7 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
     receipt: role === "user" ? null : turn.id,
     receipts: role === "user" ? [] : [turn.id],
     rating: null,
+    audited: wishes.audit,
     createdAtMs: cell.nowMs(),
     seq,
     rewinds: [],
@@ -68,6 +73,7 @@ export function openQuestion(turn: Turn, set: WorkingSet, { id, mode, model, par
     ceiling: caller.principal.ceiling,
     neverDegrade: caller.neverDegrade ?? false,
     suspectQuestion,
+    wishes,
     iterations: 0,
     prebound: 0,
     found: [],

@@ -72,6 +72,11 @@ export const messageSchema = z.object({
   partial: z.boolean().optional().describe("No model of the cascade was confident, and this is the best answer."),
   receipt: z.string().nullable().describe("The last of `receipts`."),
   receipts: z.array(z.string()).describe("One for each stretch of work between waits and restarts."),
+  audited: z.boolean().optional().describe("Its client keeps a journal of its steps."),
+  conducted: z
+    .enum(["accepted", "answered", "asked"])
+    .optional()
+    .describe("What was done with a device's partial answer."),
   rating: z.enum(["up", "down"]).nullable(),
   createdAtMs: z.int(),
 });

@@ -62,7 +62,7 @@ export function promptOf(run: Run, toolbox: Toolbox, room: number): Prompt {
       toolChoice: "auto",
       parallelToolCalls: true,
       format: seat?.schema ? { type: "schema", name: "outputs", schema: seat.schema } : { type: "text" },
-      sampling: seat?.sampling ?? {},
+      sampling: seat?.sampling ?? { maxTokens: run.work.wishes?.maxTokens },
     },
     history,
     spare,
@@ -111,6 +111,7 @@ function systemText(run: Run, manifest: string | undefined, room: number): strin
   const sections = [
     `${run.work.seat?.prompt ?? `${briefing} ${duties[mode]}`} ${untrustedNotice}`.trim(),
     instructions && fenceInstructions(instructions),
+    run.work.wishes?.system,
     manifest,
     ...(run.operations ?? []).map((tool) => tool.briefing?.(run)),
     notes && `The user asked you to remember:\n${fence("notes", clip(notes, Math.floor(room / 4)))}`,

@@ -7,6 +7,18 @@ import type { Passage } from "../workspace/library.ts";
 /** The assistant's messages from `from` up to `to` may hold something of this document. An open one has no `to`. */
 export type SourceSpan = { id: string; from: number; to?: number | undefined };
 
+/** What an asker may ask of one turn. None of it permits more than the policy does. */
+export type Wishes = {
+  system?: string | undefined;
+  maxTokens?: number | undefined;
+  iterations?: number | undefined;
+  /** Every consequence waits for a person. */
+  hitl?: boolean | undefined;
+  audit?: boolean | undefined;
+  /** The question's first file is a device's answer, of which it was not confident. */
+  partial?: boolean | undefined;
+};
+
 /** What it takes to go on with the last message, from the store alone. */
 export type Work = {
   model: string;
@@ -20,6 +32,7 @@ export type Work = {
   /** Those bound before the first round-trip come first. Absent until that has been done. */
   passages?: Passage[] | undefined;
   prebound: number;
+  wishes?: Wishes | undefined;
   /** A council's member: its role's prompt, the tools that its step allows, the asker's own words, and what to search documents for. */
   seat?: {
     prompt: string;

@@ -58,7 +58,7 @@ export async function recordFailure(turn: Turn, error: unknown): Promise<Notice>
 }
 
 /** A turn that went to a vendor or a tool, or had an answer, is never recorded as refused: that would read as if nothing had happened. */
-function outcomeOf({ record, decisions, council }: Turn, { code }: Notice): Outcome {
+function outcomeOf({ record, decisions, council, uplink }: Turn, { code }: Notice): Outcome {
   const relayed = decisions.some(
     (each) =>
       each.kind === "gate" ||
@@ -66,6 +66,7 @@ function outcomeOf({ record, decisions, council }: Turn, { code }: Notice): Outc
   );
   return code === "internal" ||
     council?.members?.length ||
+    uplink?.sent ||
     (record === "open" && (relayed || noticeKinds[code].status >= 500))
     ? "failed"
     : "refused";
@@ -120,6 +121,8 @@ function entryOf(
       labelSources: turn.labelSources,
       session: turn.session,
       council: turn.council,
+      uplink: turn.uplink,
+      conducted: turn.conducted,
       bound: turn.bound.length > 0 ? turn.bound : undefined,
       taints: turn.taints.length > 0 ? turn.taints : undefined,
       withheld: turn.withheld || undefined,

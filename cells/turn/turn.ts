@@ -46,6 +46,8 @@ export type Turn = {
   /** Spans that the content guard kept from the model. */
   withheld: number;
   session: Receipt["predicate"]["session"];
+  uplink?: Receipt["predicate"]["uplink"];
+  conducted?: string;
   council?: Receipt["predicate"]["council"];
   /** The session's, which keeps them from turn to turn. */
   aliases: AliasEntry[] | undefined;

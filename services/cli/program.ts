@@ -6,6 +6,7 @@ import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
 import { addChanges } from "./change/commands.ts";
+import { addAssistant } from "./chat/commands.ts";
 import { addCouncils } from "./council/commands.ts";
 import { addDevice } from "./device/commands.ts";
 import { addDocs } from "./docs/commands.ts";
@@ -56,17 +57,7 @@ function addRunning(program: Command): void {
     .option("--listen <host:port>", "the API's address (first run: 127.0.0.1:8080)")
     .action(async (options) => (await import("./up/up.ts")).up(options));
   onCell(program, "serve", "Run a cell").action(async (options) => (await import("./serve.ts")).serve(options));
-  onCell(program, "chat", "Ask once, or talk; text on standard input is added to the prompt")
-    .argument("[prompt...]")
-    .option("--model <name>", "a configured name", "auto")
-    .option("--user <user>", "who asks (default: the workspace's first owner)")
-    .option("--workspace <id>", "where (default: the first that has the user)")
-    .option("--label <label>", "raise the turn's label")
-    .option("--system <text>", "a system prompt")
-    .option("--max-tokens <count>", "the longest answer")
-    .option("--url <url>", "ask a remote cell, with the key in CLOISTER_KEY")
-    .option(...json)
-    .action(async (words, options) => (await import("./chat/chat.ts")).chat(words.join(" "), options));
+  addAssistant(program);
   onCell(program, "usage", "Print tokens and turns")
     .addOption(new Option("--by <dimension>", "what each row is").choices(dimensions).default("workspace"))
     .option("--workspace <id>", "only this workspace")

@@ -3,14 +3,18 @@ import type { Who } from "../../cells/turn/site.ts";
 import { welcome } from "../../cells/workspace/welcome.ts";
 import type { Composition } from "../compose.ts";
 import type { KeyHolder } from "../store/keys.ts";
-import { reachCell, type Target } from "./chat/connect.ts";
+import { type Own, reachCell, type Target } from "./chat/connect.ts";
 import { type Caller, callerAt, callerOfHome } from "./chat/over-http.ts";
 
 /** Calls a workspace's home cell as one of its members. Where none is serving, the same API runs in this process. */
-export function withCaller(target: Target, use: (call: Caller, embedded: boolean) => Promise<void>): Promise<void> {
+export function withCaller(
+  target: Target,
+  use: (call: Caller, embedded: boolean, own?: Own) => Promise<void>,
+): Promise<void> {
   return reachCell(target, {
-    overHttp: (door) => use(callerOfHome(door), false),
-    async inProcess({ get, config }, principal): Promise<void> {
+    overHttp: (door, own) => use(callerOfHome(door), false, own),
+    async inProcess(parts, principal): Promise<void> {
+      const { get, config } = parts;
       const [{ embedGateway }, context] = await Promise.all([import("../gateway/gateway.ts"), get("gateway")]);
       const holder: KeyHolder = {
         principal,
@@ -24,7 +28,7 @@ export function withCaller(target: Target, use: (call: Caller, embedded: boolean
         ...context,
         keys: { holderOf: async () => holder },
       });
-      await use(callerAt({ url: "http://cell", key: "own", pipe: connect }), true).finally(close);
+      await use(callerAt({ url: "http://cell", key: "own", pipe: connect }), true, { parts, principal }).finally(close);
     },
     elsewhere: homeElsewhere,
   });

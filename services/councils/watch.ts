@@ -18,7 +18,7 @@ export async function* watchRun(
   id: string,
   signal: AbortSignal,
 ): AsyncGenerator<RunView | undefined> {
-  const { wakeups, running, owner: self, dead } = runner.parts;
+  const { wakeups, running } = runner.parts;
   let [revision, wake] = [-1, (): void => {}];
   let resting: NodeJS.Timeout | undefined;
   const unsubscribe = wakeups.subscribe(topicOf(id), () => wake());
@@ -27,15 +27,13 @@ export async function* watchRun(
     while (!signal.aborted) {
       const woken = new Promise<void>((resolve) => (wake = resolve));
       const session = await ownRun(runner, who, id);
-      const { owner, status, wakeAtMs } = session;
+      const { status, wakeAtMs } = session;
       if (resting && status === "running") {
         await woken;
         continue;
       }
       const due = status === "waiting" && (wakeAtMs ?? Infinity) <= Date.now();
-      // A command that runs the cell itself has no sweeper to do this.
-      if (due || (owner && owner !== self && (await dead([owner])).length > 0))
-        await runner.takeUp(id, owner ?? undefined).catch(() => {});
+      await runner.revive(session);
       const run = session.revision === revision ? undefined : await showRun(runner, who, id);
       revision = session.revision;
       if (run && !due && run.status !== "queued" && run.status !== "running") return yield run;

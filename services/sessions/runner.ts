@@ -95,6 +95,13 @@ export class Runner {
     });
   }
 
+  /** Takes up a run that is due or orphaned. A command that runs the cell itself has no sweeper to do that. */
+  async revive({ id, status, owner, wakeAtMs }: Session): Promise<void> {
+    const due = status === "waiting" && (wakeAtMs ?? Infinity) <= this.parts.cell.nowMs();
+    if (due || (owner && owner !== this.parts.owner && (await this.parts.dead([owner])).length > 0))
+      await this.takeUp(id, owner ?? undefined).catch(() => {});
+  }
+
   /** Called in the session's mailbox. A run on another replica is fenced out at once, and then told. */
   async cancel(id: string): Promise<void> {
     const { store, wakeups } = this.parts;

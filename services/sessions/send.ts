@@ -12,7 +12,7 @@ import { own } from "./access.ts";
 import type { Runner } from "./runner.ts";
 
 /** All that a client sends: the history is the server's. `plan` is a message whose plan Agent is to carry out. */
-export type Delta = Pick<Question, "id" | "parts"> & {
+export type Delta = Pick<Question, "id" | "parts" | "wishes"> & {
   after: string | null;
   mode?: Question["mode"] | undefined;
   model?: string | undefined;

@@ -10,28 +10,22 @@ import { findMember } from "../../keys/members.ts";
 import { servingLock, tryLock } from "../../store/locks.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
-import type { Asker } from "./asker.ts";
-import { askInProcess } from "./in-process.ts";
 import type { Door } from "./over-http.ts";
 
 export type Target = CellOption & { url?: string; user?: string; workspace?: string };
 
+/** The cell of `--config` in this process, and who asks. */
+export type Own = { parts: Composition; principal: Principal };
+
 export type Ways = {
-  overHttp(door: Door): Promise<void>;
+  /** `own` is absent with `--url`. */
+  overHttp(door: Door, own?: Own): Promise<void>;
   inProcess(parts: Composition, principal: Principal): Promise<void>;
   /** The address of another cell, if a cell that is not serving would have sent this member there. */
   elsewhere?(parts: Composition, who: Who): Promise<string | undefined>;
 };
 
 const borrowedKeyMs = 24 * 3_600_000;
-
-/** Asks the serving cell if there is one, so that its model is not loaded a second time. */
-export function withAsker(target: Target, use: (ask: Asker) => Promise<void>): Promise<void> {
-  return reachCell(target, {
-    overHttp: async (door) => use((await import("./over-http.ts")).askOverHttp(door)),
-    inProcess: async ({ get }, principal) => use(askInProcess(await get("cell"), principal)),
-  });
-}
 
 /** Reaches a cell as one of its members, by whichever way is open. */
 export async function reachCell(target: Target, ways: Ways): Promise<void> {
@@ -49,7 +43,8 @@ export async function reachCell(target: Target, ways: Ways): Promise<void> {
     idle?.close();
     const own = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
     const url = own ?? (await ways.elsewhere?.(parts, who));
-    if (!url) return ways.inProcess(parts, await store.principalOf(who.workspace, who.user));
+    const principal = await store.principalOf(who.workspace, who.user);
+    if (!url) return ways.inProcess(parts, principal);
 
     const key = await (await get("keys")).create({ ...who, lifetimeMs: borrowedKeyMs });
     const fabric = await get("fabric");
@@ -57,7 +52,9 @@ export async function reachCell(target: Target, ways: Ways): Promise<void> {
     const announce = (): Promise<void> | undefined => fabric?.announceKey(idOfKey(key)).catch(() => {});
     await announce();
     const ownCertificate = own && config.http.tls && (await readTextFile(config.http.tls.cert, 1));
-    await ways.overHttp({ url, key, ownCertificate }).finally(() => store.revokeKey(idOfKey(key)).then(announce));
+    await ways
+      .overHttp({ url, key, ownCertificate }, { parts, principal })
+      .finally(() => store.revokeKey(idOfKey(key)).then(announce));
   });
 }
 

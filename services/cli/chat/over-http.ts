@@ -3,8 +3,6 @@ import type { Duplex } from "node:stream";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { Agent, type buildConnector, fetch, type Response } from "undici";
 import { Fault, type Notice } from "../../../cells/turn/notice.ts";
-import type { WireChunk } from "../../gateway/openai-chat/schema.ts";
-import type { Asker, Reply } from "./asker.ts";
 
 /** With `ownCertificate`, that one certificate is trusted, whatever name it has. A `pipe` takes the network's place. */
 export type Door = { url: string; key: string; ownCertificate?: string | undefined; pipe?: () => Duplex };
@@ -59,29 +57,12 @@ export function callerOfHome(door: Door): Caller {
     });
 }
 
-/** Asks a serving cell. */
-export function askOverHttp(door: Door): Asker {
-  const call = callerAt(door);
-  return async ({ model, lines, label, maxTokens }, listen, signal) => {
-    const response = await call("/chat/completions", {
-      method: "POST",
-      headers: { "content-type": "application/json", ...(label && { "x-cloister-label": label }) },
-      body: JSON.stringify({ model, messages: lines, max_tokens: maxTokens, stream: true }),
-      signal,
-    });
-    let reply: Reply | undefined;
-    for await (const { data } of (response.body as NonNullable<Response["body"]>)
-      .pipeThrough(new TextDecoderStream())
-      .pipeThrough(new EventSourceParserStream())) {
-      if (data === "[DONE]") break;
-      const chunk = JSON.parse(data) as WireChunk & { error?: Notice };
-      if (chunk.error) throw new Fault(chunk.error);
-      const { delta, finish_reason: finishReason } = chunk.choices[0] ?? {};
-      if (delta?.reasoning_content) listen("thinking", delta.reasoning_content);
-      if (delta?.content) listen("text", delta.content);
-      if (finishReason && chunk.cloister) reply = { model: chunk.model, ...chunk.cloister, finishReason };
-    }
-    if (!reply) throw new Error("The connection ended before the answer did.");
-    return reply;
-  };
+/** The events of a stream. An `error` is thrown as a `Fault`. */
+export async function* eventsOf<Event>({ body }: Response): AsyncGenerator<Event> {
+  for await (const { event, data } of body
+    ?.pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream()) ?? []) {
+    if (event === "error") throw new Fault(JSON.parse(data).error);
+    yield JSON.parse(data) as Event;
+  }
 }

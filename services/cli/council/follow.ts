@@ -1,8 +1,6 @@
-import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { RunView } from "../../../cells/council/view.ts";
-import { Fault } from "../../../cells/turn/notice.ts";
 import type { Target } from "../chat/connect.ts";
-import type { Caller } from "../chat/over-http.ts";
+import { type Caller, eventsOf } from "../chat/over-http.ts";
 
 export type Options = Target & { json?: true };
 
@@ -19,11 +17,7 @@ export async function follow(
 ): Promise<RunView | undefined> {
   let run: RunView | undefined;
   try {
-    const { body } = await call(`${runPath(id)}/events`, { method: "GET", signal });
-    const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
-    for await (const { event, data } of events ?? []) {
-      if (event === "error") throw new Fault(JSON.parse(data).error);
-      run = JSON.parse(data) as RunView;
+    for await (run of eventsOf<RunView>(await call(`${runPath(id)}/events`, { method: "GET", signal }))) {
       changed?.(run);
     }
   } catch (error) {

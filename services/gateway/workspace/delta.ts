@@ -26,23 +26,44 @@ export const deltaSchema = z.strictObject({
   mode: z.enum(modes).optional().describe("For this turn. Default: the session's."),
   model: modelName.optional().describe("Likewise."),
   plan: z.string().max(128).optional().describe("The last message, whose plan Agent is to carry out."),
+  system: z.string().max(32_000).optional().describe("Added to this turn's system prompt."),
+  maxTokens: z.int().min(1).max(10_000_000).optional().describe("For each round-trip."),
+  iterations: z.int().min(1).optional().describe("Lowers this turn's budget of round-trips."),
+  hitl: z.boolean().optional().describe("Every consequence waits for a person."),
+  audit: z.boolean().optional().describe("Marks the answer as `audited`."),
+  partial: z.string().min(1).max(maxTextChars).optional().describe("A device's own answer, for the cell to conduct."),
   approval: replySchema
     .extend({ decision: z.string().max(128) })
     .optional()
     .describe("In place of a message: decides, and follows the run."),
 });
 
-export function deltaOf({ text, attachments, approval: _, ...rest }: z.output<typeof deltaSchema>): Delta {
+export function deltaOf({
+  text,
+  attachments,
+  approval: _,
+  system,
+  maxTokens,
+  iterations,
+  hitl,
+  audit,
+  partial,
+  ...rest
+}: z.output<typeof deltaSchema>): Delta {
   const said = text?.trim() ? text : rest.plan && "Carry out the plan.";
   if (!said) throw invalid("A turn needs `text`, a `plan` or an `approval`.", "text");
-  const parts: SessionPart[] = [...attachments.map(partOf), { type: "text", text: said }];
+  const parts: SessionPart[] = [
+    ...(partial ? [{ type: "file" as const, name: "A first answer, which may be wrong:", text: partial }] : []),
+    ...attachments.map(partOf),
+    { type: "text", text: said },
+  ];
   if (parts.reduce((sum, part) => sum + ("text" in part ? part.text.length : 0), 0) > maxTextChars)
     throw new Fault(
       notice("too_large", `A message with its text files may hold ${maxTextChars} characters.`, {
         recovery: "Add a long file as a document.",
       }),
     );
-  return { ...rest, parts };
+  return { ...rest, parts, wishes: { system, maxTokens, iterations, hitl, audit, partial: partial !== undefined } };
 }
 
 function partOf({ name, mediaType: written, data }: z.output<typeof attachment>, at: number): SessionPart {

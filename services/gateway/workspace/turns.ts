@@ -114,7 +114,9 @@ export const turnRoutes: Route[] = [
     },
     "keep",
     async ({ who, params: { id }, query, store, sessions, running, reply }) => {
-      const { length } = own(await store.findSession(id), who);
+      const session = own(await store.findSession(id), who);
+      const { length } = session;
+      await sessions.revive(session);
       const written = (reply.request.headers["last-event-id"] as string | undefined) || query.after;
       const cursor = written ? parseCursor(written) : undefined;
       const seq = cursor?.seq ?? length - 1;
