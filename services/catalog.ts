@@ -4,7 +4,7 @@ import type { Offer } from "../cells/fabric/member.ts";
 import type { Guards } from "../cells/guard/findings.ts";
 import { attachmentKinds } from "../cells/turn/message.ts";
 import type { CatalogEntry, Cell } from "../cells/turn/ports.ts";
-import type { ModelListing } from "../cells/turn/site.ts";
+import type { ModelListing, Site } from "../cells/turn/site.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
 import { dataFolderOf } from "./config/data-folder.ts";
 import { onLoopback, type ProviderConfig } from "./config/provider-schema.ts";
@@ -93,6 +93,13 @@ export function catalogOf(
     },
   );
   return new Map(entries.map((entry) => [entry.listing.name, entry]));
+}
+
+/** What a bundle is for is known only once it has been opened. */
+export function cascadeOf({ cascade }: CellConfig, catalog: Site["catalog"]): Site["cascade"] {
+  const unfit = cascade.find(({ model }) => catalog.get(model)?.listing.purpose !== "chat");
+  if (unfit) throw new UsageError(`The cascade has ${unfit.model}, which is not a chat model.`);
+  return cascade;
 }
 
 export function analyzersOf(config: CellConfig, egress: Egress | undefined): Guards["analyzers"] {

@@ -7,7 +7,7 @@ import type { Guards } from "../cells/guard/findings.ts";
 import { compilePolicy, type Policy } from "../cells/policy/policy.ts";
 import type { Trust } from "../cells/proof/bundle.ts";
 import type { Cell } from "../cells/turn/ports.ts";
-import { analyzersOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
+import { analyzersOf, cascadeOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
 import { LivePolicy } from "./config/live-policy.ts";
 import { loadPolicy } from "./config/load.ts";
@@ -269,6 +269,7 @@ export function compose(config: CellConfig): Composition {
         clearance,
         policy: () => policy.current,
         catalog,
+        cascade: cascadeOf(config, catalog),
         ...ports,
         nowMs: Date.now,
         newId,

@@ -19,6 +19,12 @@ const attempt = z.object({
   redactions: z.record(z.string(), count.optional()).optional(),
   /** How many values the output intercept masked, where it ran. */
   masked: count.optional(),
+  /** The model's own in its answer, from 0 to 1, where it was asked. */
+  confidence: z.number().min(0).max(1).optional(),
+  /** In a cascade: the confidence that would have let the answer stand. */
+  threshold: z.number().min(0).max(1).optional(),
+  /** In a cascade: the one answer that was shown. */
+  kept: z.literal(true).optional(),
 });
 
 const decision = z.discriminatedUnion("kind", [

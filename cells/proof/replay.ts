@@ -1,5 +1,6 @@
 import type { Plan } from "../policy/facts.ts";
 import { clears } from "../policy/labels.ts";
+import { checkCascade, shownAttempt } from "./cascade.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Decision, Receipt } from "./receipt.ts";
 import { type Rules, rulesOf } from "./rules.ts";
@@ -29,7 +30,7 @@ export function replayDecisions(turn: Receipt["predicate"]): void {
   )
     throw new ProofError("A device relayed a turn that its tier or the label did not permit.");
   const last = decisions.findLast((decision) => decision.kind !== "gate");
-  const answered = last?.kind === "route" && last.attempts.at(-1)?.result === "answered";
+  const answered = last?.kind === "route" && shownAttempt(last.attempts)?.result === "answered";
   // A run that is taken up again may have only a tool call left before its budget ends.
   if (outcome === "completed" && !answered && !((session || uplink?.sent || turn.council?.members?.length) && !last))
     throw new ProofError("The turn is recorded as completed, yet no permitted model answered.");
@@ -46,6 +47,7 @@ function replayRoute(rules: Rules, decision: Exclude<Decision, { kind: "gate" }>
     if (route === "relay" && result === "answered" && !redactions)
       throw new ProofError("A vendor answered a request that had not been redacted.");
   }
+  checkCascade(decision.attempts);
 }
 
 function replayGate(

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { explain, explainRefusal } from "../policy/explain.ts";
 import { inWords } from "../tools/gate.ts";
+import { isConfident } from "./cascade.ts";
 import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
 import type { Place, Verified, VerifiedLeaf } from "./verify.ts";
@@ -132,7 +133,20 @@ function decisionStory(decision: Decision): string[] {
   return [...passedOver, ...(decision.kind === "route" ? decision.attempts.flatMap(attemptStory) : [])];
 }
 
-function attemptStory({ model, route, modelDigest, result, redactions, masked }: Attempt): string[] {
+function confidenceStory(attempt: Attempt): string[] {
+  const { confidence, threshold, kept } = attempt;
+  if (confidence === undefined) return [];
+  if (threshold === undefined) return [`Its confidence was ${confidence}.`];
+  const fate = !kept
+    ? "was not shown"
+    : isConfident(attempt)
+      ? "was kept"
+      : "was kept as the best, and flagged as partial";
+  return [`Its confidence was ${confidence}, against a threshold of ${threshold}. Its answer ${fate}.`];
+}
+
+function attemptStory(attempt: Attempt): string[] {
+  const { model, route, modelDigest, result, redactions, masked } = attempt;
   if (result === "usage_limit" || result === "rate_limited") return [`${model} was not called, because of a budget.`];
   const did = result === "answered" ? "answered" : result === "started" ? "was called" : `failed with ${result}`;
   const hidden = Object.entries(redactions ?? {}).map(([kind, count]) => `${count} ${kind}`);
@@ -143,6 +157,7 @@ function attemptStory({ model, route, modelDigest, result, redactions, masked }:
         ]
       : []),
     `The ${route === "relay" ? "vendor's" : "local"} model ${model}${modelDigest ? ` (bundle ${modelDigest.slice(0, 12)})` : ""} ${did}.`,
+    ...confidenceStory(attempt),
     ...(masked ? [`Values masked in the answer: ${masked}.`] : []),
   ];
 }

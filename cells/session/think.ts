@@ -1,5 +1,6 @@
 import type { Candidate } from "../policy/facts.ts";
 import { Answer } from "../turn/answer.ts";
+import { verdictOf } from "../turn/cascade.ts";
 import { roundTrip, type TurnEvent } from "../turn/chat.ts";
 import type { ChatRequest } from "../turn/model.ts";
 import { Fault } from "../turn/notice.ts";
@@ -88,5 +89,6 @@ export async function think(run: Run, toolbox: Toolbox, request: ChatRequest): P
 function noteModel({ turn, answer }: Run): void {
   const { model, route, degraded } = turn.candidate as Candidate;
   const provider = turn.cell.catalog.get(model)?.runtime ?? model.slice(model.indexOf("@") + 1);
-  Object.assign(answer, { model: plainName(model), provider, route, degraded });
+  const { confidence, partial } = verdictOf(turn) ?? {};
+  Object.assign(answer, { model: plainName(model), provider, route, degraded, confidence, partial });
 }

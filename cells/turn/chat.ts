@@ -3,6 +3,7 @@ import { OutputGuard } from "../guard/output.ts";
 import type { Candidate } from "../policy/facts.ts";
 import { checkCallersContent, gateCallerTool } from "../tools/caller-tools.ts";
 import { Answer } from "./answer.ts";
+import { climb } from "./cascade.ts";
 import { contentsOf } from "./contents.ts";
 import { sizeOf } from "./estimate.ts";
 import { decideRoute } from "./guards.ts";
@@ -12,9 +13,10 @@ import type { ChatRequest, Delta, FinishReason, ModelEvent, Sampling, Usage } fr
 import { Fault, type Notice, notice } from "./notice.ts";
 import { closeRecord, recordFailure } from "./record.ts";
 import { firstToRespond, type Work } from "./round-trip.ts";
+import { stagesFor } from "./site.ts";
 import type { Turn } from "./turn.ts";
 
-const sessionTemperature = 0.2;
+const factualTemperature = 0.2;
 
 export type Ending = {
   type: "end";
@@ -33,7 +35,7 @@ export async function* runChat(turn: Turn, model: string, request: ChatRequest):
   try {
     checkCallersContent(turn, request);
     try {
-      last = yield* reason(turn, workFor(turn, model, request), answer, (name) => gateCallerTool(turn, name));
+      last = yield* respond(turn, model, request, answer, (name) => gateCallerTool(turn, name));
     } finally {
       if (answer.parts.length > 0) turn.output = turn.cell.saltedDigest(JSON.stringify(answer.parts));
     }
@@ -54,12 +56,42 @@ export async function roundTrip(
   request: ChatRequest,
   show?: (events: TurnEvent[]) => void,
 ): Promise<Ending> {
-  const events = reason(turn, workFor(turn, model, request), new Answer(), () => {});
+  const events = respond(turn, model, request, new Answer(), () => {});
   for (;;) {
     const { value, done } = await events.next();
     show?.(value);
     if (done) return value.at(-1) as Ending;
   }
+}
+
+/** Under a cascade nothing is shown until an answer has been kept, and only that answer's calls meet the gate. */
+async function* respond(
+  turn: Turn,
+  model: string,
+  request: ChatRequest,
+  answer: Answer,
+  onCall: (name: string) => void,
+): AsyncGenerator<TurnEvent[], TurnEvent[]> {
+  const stages = stagesFor(turn.cell, { model, purpose: "chat" });
+  if (!stages) return yield* reason(turn, workFor(turn, model, request), answer, onCall);
+  const work = workFor(turn, model, weighed(request));
+  const events = await climb(turn, stages, work.routed, (routed) =>
+    reason(turn, { ...work, routed }, new Answer(), () => {}),
+  );
+  for (const event of events) {
+    if (event.type !== "start" && event.type !== "end" && event.type !== "notice") take(event, answer, onCall);
+  }
+  return events;
+}
+
+/** A request as a cascade puts it. Calibration does the same, so that its thresholds hold. */
+export function weighed(request: ChatRequest): ChatRequest {
+  return { ...request, sampling: { ...request.sampling, temperature: soberTemperature(request), confidence: true } };
+}
+
+function take(event: Delta, answer: Answer, onCall: (name: string) => void): void {
+  if (event.type === "tool_call") onCall(event.name);
+  answer.add(event);
 }
 
 function workFor(turn: Turn, model: string, request: ChatRequest): Work<ChatRequest> {
@@ -100,13 +132,11 @@ async function* reason(
         else guard.push(event, shown);
       }
       if (finish) guard.end(shown);
-      for (const event of shown) {
-        if (event.type === "tool_call") onCall(event.name);
-        answer.add(event);
-      }
+      for (const event of shown) take(event, answer, onCall);
       if (intercept) trip.attempt.masked = intercept.masked;
       if (finish) {
         trip.answered(finish.reason);
+        if (asked.sampling.confidence) trip.attempt.confidence = answer.parts.length > 0 ? (finish.confidence ?? 0) : 0;
         const matched = finish.stopSequence && guard.restored(finish.stopSequence);
         const stopSequence = asked.sampling.stop?.find((stop) => stop === matched);
         return [
@@ -138,17 +168,14 @@ function adjusted(request: Cleared<ChatRequest>, maxTokens: number | undefined, 
 }
 
 /** A session wants facts, and a small model that repeats itself would go on until its context was full. */
-function forSession(
-  { tools, sampling }: ChatRequest,
-  maxTokens: number | undefined,
-  { policy, caller }: Turn,
-): Sampling {
+function forSession(request: ChatRequest, maxTokens: number | undefined, { policy, caller }: Turn): Sampling {
   const { answerTokens = Infinity } = policy.workspaces.get(caller.principal.workspace)?.assistant ?? {};
-  // With tools, a local model has a default of its own.
-  return {
-    maxTokens: Math.min(maxTokens ?? Infinity, answerTokens),
-    temperature: sampling.temperature ?? (tools.length === 0 ? sessionTemperature : undefined),
-  };
+  return { maxTokens: Math.min(maxTokens ?? Infinity, answerTokens), temperature: soberTemperature(request) };
+}
+
+/** With tools, a local model has a default of its own. */
+function soberTemperature({ tools, sampling }: ChatRequest): number | undefined {
+  return sampling.temperature ?? (tools.length === 0 ? factualTemperature : undefined);
 }
 
 /** Text that arrived together is guarded and sent as one piece. */

@@ -32,6 +32,8 @@ export type Sampling = {
   reasoningEffort?: string | undefined;
   /** Refines `reasoningEffort`, which comes with it, for a provider that counts thinking in tokens. */
   thinkingTokens?: number | undefined;
+  /** Asks a model that the cell runs itself for its `confidence` in the answer, from 0 to 1. */
+  confidence?: boolean | undefined;
 };
 
 export type ChatRequest = {
@@ -57,7 +59,7 @@ export type ModelEvent =
   | { type: "tool_arguments"; index: number; text: string }
   /** The totals so far. It may come many times, so that a turn that is cut short is still counted. */
   | { type: "usage"; usage: Usage }
-  | { type: "finish"; reason: FinishReason; stopSequence?: string | undefined };
+  | { type: "finish"; reason: FinishReason; stopSequence?: string | undefined; confidence?: number | undefined };
 
 /** The events that carry an answer's content. */
 export type Delta = Exclude<ModelEvent, { type: "usage" | "finish" }>;

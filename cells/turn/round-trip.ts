@@ -18,6 +18,12 @@ const worthFailover: Record<Candidate["route"], NoticeCode[]> = {
   relay: ["model_unavailable", "usage_limit"],
 };
 
+export function mayFailOver({ caller }: Turn, { route }: Candidate, error: unknown): boolean {
+  return (
+    !caller.signal.aborted && error instanceof Fault && !error.final && worthFailover[route].includes(error.notice.code)
+  );
+}
+
 export type Work<Request> = {
   routed: Routed;
   inspection: Inspection<Request>;
@@ -161,8 +167,7 @@ export async function firstToRespond<Request, Output>(
       return { trip, output: await trip.begin(ask) };
     } catch (error) {
       trip.failed(error);
-      const next = error instanceof Fault && !error.final && worthFailover[candidate.route].includes(error.notice.code);
-      if (!next || turn.caller.signal.aborted) throw error;
+      if (!mayFailOver(turn, candidate, error)) throw error;
       failure = error;
     }
   }

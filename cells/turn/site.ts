@@ -8,6 +8,8 @@ import type { Cell } from "./ports.ts";
 /** A model as cell.yaml describes it. A null clearance is the policy's lowest label. */
 export type ModelListing = Omit<ModelFacts, "enabled" | "clearance"> & { clearance: string | null };
 
+export type Stage = { model: string; threshold: number };
+
 /** What a route needs to know of a cell. It reaches no model, so `cloister why` can have one without any key. */
 export type Site = {
   tier: Tier;
@@ -15,6 +17,8 @@ export type Site = {
   clearance: string | null;
   /** In order of preference. */
   catalog: ReadonlyMap<string, { listing: ModelListing; digest?: string | null }>;
+  /** Cheapest first. */
+  cascade?: readonly Stage[] | undefined;
   loweredBy?: Standing["cell"]["loweredBy"];
 };
 
@@ -70,11 +74,20 @@ export function standingOf(site: Omit<Site, "catalog">, policy: Policy, who: Who
   };
 }
 
+/** The stages that take the place of the catalog for this wish, if any do. */
+export function stagesFor(
+  { cascade }: Pick<Site, "cascade">,
+  { model, purpose }: Pick<Wish, "model" | "purpose">,
+): readonly Stage[] | undefined {
+  return model === "auto" && purpose === "chat" && cascade?.length ? cascade : undefined;
+}
+
 export function routeFacts(site: Site, policy: Policy, who: Who, wish: Wish): RouteFacts {
   const { model, purpose, needs, degrade } = wish;
   const { enabledModels, relayAttachments = [] } = policy.workspaces.get(who.workspace) ?? {};
   const models: ModelFacts[] = [];
-  for (const { listing } of site.catalog.values()) {
+  const staged = stagesFor(site, wish)?.flatMap((stage) => site.catalog.get(stage.model) ?? []);
+  for (const { listing } of staged ?? site.catalog.values()) {
     // Only what could answer is a fact of this turn, which keeps a receipt small beside a long catalog.
     const relevant = listing.purpose === purpose && (model === "auto" || listing.route === "local");
     if (!relevant && listing.name !== model) continue;

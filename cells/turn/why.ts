@@ -4,7 +4,7 @@ import { higher } from "../policy/labels.ts";
 import type { Policy } from "../policy/policy.ts";
 import { route } from "../policy/route.ts";
 import type { AttachmentKind } from "./message.ts";
-import { knownLabel, routeFacts, type Site, standingOf, type Who, type Wish } from "./site.ts";
+import { knownLabel, routeFacts, type Site, stagesFor, standingOf, type Who, type Wish } from "./site.ts";
 
 /** A turn as an operator describes it. */
 export type Question = Who & {
@@ -26,12 +26,13 @@ export function wishOf(site: Site, policy: Policy, question: Question): Wish {
 
 /** The route that the turn would take on this site, and the reasons in words. */
 export function explainRoute(site: Site, policy: Policy, question: Question): Explained {
-  const facts = routeFacts(site, policy, question, wishOf(site, policy, question));
+  const wish = wishOf(site, policy, question);
+  const facts = routeFacts(site, policy, question, wish);
   const plan = route(facts);
-  return { ...plan, facts, explanation: sentences(facts, plan) };
+  return { ...plan, facts, explanation: sentences(facts, plan, stagesFor(site, wish) !== undefined) };
 }
 
-function sentences(facts: RouteFacts, plan: Plan): string[] {
+function sentences(facts: RouteFacts, plan: Plan, staged: boolean): string[] {
   const { label, cell, workspace } = facts;
   const pin = workspace.pin ? `pinned to ${workspace.pin.join(", ")}` : "not pinned";
   const setting = `The turn is ${label}. The cell's tier is ${cell.tier}; the workspace's is ${workspace.tier}, and it is ${pin}.`;
@@ -47,7 +48,7 @@ function sentences(facts: RouteFacts, plan: Plan): string[] {
       route === "relay"
         ? "by relay to its vendor, with personal data aliased"
         : `on a local route${degraded ? ", marked as degraded" : ""}`;
-    return `${place === 0 ? "It would go to" : "If that fails, to"} ${model}, ${how}.`;
+    return `${place === 0 ? "It would go to" : `If that fails${staged ? " or is not confident" : ""}, to`} ${model}, ${how}.`;
   });
   return [...steps, setting, ...passedOver];
 }

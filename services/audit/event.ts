@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { evidenceSchema, policyProofSchema } from "../../cells/proof/bundle.ts";
+import { shownAttempt } from "../../cells/proof/cascade.ts";
 import { ProofError } from "../../cells/proof/proof-error.ts";
 import type { Attempt, Receipt } from "../../cells/proof/receipt.ts";
 import type { Statement } from "../../cells/proof/statement.ts";
@@ -45,7 +46,7 @@ export function attemptsOf({ decisions }: Turn): Attempt[] {
 export function placeOf(turn: Turn): Record<"label" | "region" | "route" | "modelRegion", string | null> {
   const routed = turn.decisions.findLast((decision) => decision.kind !== "gate");
   const tried = turn.decisions.findLast((decision) => decision.kind === "route" && decision.attempts.length > 0);
-  const attempt = tried?.kind === "route" ? tried.attempts.at(-1) : undefined;
+  const attempt = tried?.kind === "route" ? (shownAttempt(tried.attempts) ?? tried.attempts.at(-1)) : undefined;
   const model = tried?.kind === "route" ? tried.facts.models.find(({ name }) => name === attempt?.model) : undefined;
   return {
     label: turn.labelSources.at(-1)?.label ?? routed?.facts.label ?? null,
@@ -115,7 +116,10 @@ export function columnsOf(statement: Statement): Columns {
 /** A turn's model is the last that was called. An attempt that failed may have done so before the call. */
 export function checkModel(statement: Statement, model: string | null): void {
   const attempts = statement.predicateType === receiptType ? attemptsOf(statement.predicate) : [];
-  const called = attempts.findLastIndex(({ result, redactions }) => result === "answered" || redactions);
+  const called = attempts.findLastIndex(
+    ({ result, redactions, threshold, kept }) =>
+      (result === "answered" && (kept || threshold === undefined)) || redactions,
+  );
   const fits =
     model === null ? called < 0 : attempts.some((attempt, at) => at >= called && plainName(attempt.model) === model);
   if (!fits) throw new ProofError("Its listed model differs from its statement.");

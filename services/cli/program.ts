@@ -118,6 +118,14 @@ function addModels(model: Command): void {
     .argument("<path>", "the folder")
     .option("--key <file>", "a PEM P-256 private key (default: the cell's)")
     .action(async (path, options) => (await commands()).sign(path, options, () => shelf(options)));
+  onCell(model, "calibrate", "Fit the cascade's thresholds on examples, and print the setting")
+    .requiredOption("--examples <file>", 'JSON Lines of {"prompt": TEXT, "answers": [TEXT, ...]}')
+    .option("--precision <share>", "how many of the answers that stand should be right", "0.8")
+    .option("--max-tokens <count>", "the longest answer", "256")
+    .option("--user <user>", "who asks (default: the workspace's first owner)")
+    .option("--workspace <id>", "where (default: the first that has the user)")
+    .option(...json)
+    .action(async (options) => (await import("./calibrate.ts")).calibrate(options));
   onCell(model, "list", "List the cell's bundles")
     .option(...json)
     .action(async (options) => (await commands()).list(options, await shelf(options)));

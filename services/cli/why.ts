@@ -10,7 +10,8 @@ export async function why(options: CellOption & Question & { json?: true }): Pro
   const explained = await withCell(config, async ({ get }) => {
     const policy = (await get("policy")).current;
     const { tier, region = null, clearance = null } = config.cell;
-    const site = { tier, region, clearance, catalog: listingsOf(config, await get("modelSettings")) };
+    const catalog = listingsOf(config, await get("modelSettings"));
+    const site = { tier, region, clearance, catalog, cascade: config.cascade };
     if (options.label !== undefined && !policy.labels.includes(options.label.toLowerCase()))
       throw new UsageError(`--label takes one of: ${policy.labels.join(", ")}.`);
     return explainRoute(site, policy, options);

@@ -72,6 +72,8 @@ export const turnInfoSchema = z.object({
   receipt: z.string(),
   route: z.enum(["local", "relay"]),
   degraded: z.boolean(),
+  confidence: z.number().optional().describe("From 0 to 1, where a cascade chose the answer."),
+  partial: z.boolean().optional().describe("No model of the cascade was confident."),
 });
 
 /** Where leaving it out means something else than `auto`. */

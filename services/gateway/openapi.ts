@@ -150,6 +150,7 @@ const answerHeaders = {
   "x-cloister-cell": "The cell that ran the turn.",
   "x-cloister-route": "`local` or `relay`.",
   "x-cloister-degraded": "`true` if a local model answered in place of a vendor's.",
+  "x-cloister-partial": "`true` if no model of the cell's cascade was confident, and this is the best answer.",
 };
 
 const text = { type: "string" };

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Candidate } from "../../cells/policy/facts.ts";
+import { verdictOf } from "../../cells/turn/cascade.ts";
 import { plainName } from "../../cells/turn/site.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import type { turnInfoSchema } from "./fields.ts";
@@ -11,7 +12,7 @@ export function answeringModel(turn: Turn): string {
 
 export function turnInfo(turn: Turn): z.output<typeof turnInfoSchema> {
   const { route, degraded } = turn.candidate as Candidate;
-  return { receipt: turn.id, route, degraded };
+  return { receipt: turn.id, route, degraded, ...verdictOf(turn) };
 }
 
 export function createdSeconds(turn: Turn): number {

@@ -1,3 +1,4 @@
+import { verdictOf } from "../../cells/turn/cascade.ts";
 import { type Notice, noticeKinds } from "../../cells/turn/notice.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import { addLimitHeaders, retryHeaders } from "./limit-headers.ts";
@@ -51,6 +52,7 @@ export class TurnReply {
     if (record === "open" || record === "closed") headers["x-cloister-receipt"] = id;
     if (candidate) headers["x-cloister-route"] = candidate.route;
     if (candidate?.degraded) headers["x-cloister-degraded"] = "true";
+    if (verdictOf(this.#turn)?.partial) headers["x-cloister-partial"] = "true";
     addLimitHeaders(headers, this.#turn);
     return headers;
   }

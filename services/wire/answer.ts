@@ -23,7 +23,11 @@ export function encodeEvent(event: ModelEvent): MessageInitShape<typeof wire.Mod
     case "usage":
       return { kind: { case: "usage", value: event.usage } };
     case "finish": {
-      const value = { reason: finishReasons.encode(event.reason), stopSequence: event.stopSequence };
+      const value = {
+        reason: finishReasons.encode(event.reason),
+        stopSequence: event.stopSequence,
+        confidence: event.confidence,
+      };
       return { kind: { case: "finish", value } };
     }
   }
@@ -42,8 +46,10 @@ export function decodeEvent({ kind }: wire.ModelEvent): ModelEvent {
       const { inputTokens, cachedTokens, outputTokens } = kind.value;
       return { type: "usage", usage: { inputTokens, cachedTokens, outputTokens } };
     }
-    case "finish":
-      return { type: "finish", reason: finishReasons.decode(kind.value.reason), stopSequence: kind.value.stopSequence };
+    case "finish": {
+      const { reason, stopSequence, confidence } = kind.value;
+      return { type: "finish", reason: finishReasons.decode(reason), stopSequence, confidence };
+    }
     case undefined:
       return unreadable("event");
   }

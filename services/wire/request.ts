@@ -149,6 +149,7 @@ function decodeSampling(sampling: wire.Sampling): Sampling {
     presencePenalty: sampling.presencePenalty,
     logitBias: Object.keys(sampling.logitBias).length > 0 ? sampling.logitBias : undefined,
     reasoningEffort: sampling.reasoningEffort,
+    confidence: sampling.confidence,
   };
 }
 

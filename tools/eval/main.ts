@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { cascadeEvaluation } from "./cascade.ts";
 import { evaluateGuard, guardEvaluation } from "./guard.ts";
 import { redactionEvaluation } from "./redaction.ts";
 import { evaluateSearch, searchEvaluation } from "./search.ts";
@@ -21,5 +22,6 @@ await new Command("eval")
   .addCommand(guardEvaluation())
   .addCommand(toolSearchEvaluation())
   .addCommand(searchEvaluation())
+  .addCommand(cascadeEvaluation())
   .addCommand(workspace)
   .parseAsync();

@@ -30,6 +30,14 @@ type AddonContext = {
   addToBatch(sequence: number, position: number, tokens: Uint32Array, logitIndexes: Uint32Array): Uint32Array;
   decodeBatch(): Promise<void>;
   sampleToken(row: number, sampler: AddonSampler): Promise<number>;
+  sampleToken(
+    row: number,
+    sampler: AddonSampler,
+    probabilities: false,
+    confidence: false,
+    logits: [tokens: number[], highest: false, lowest: false, selected: true, top: 0],
+    totalWeight: boolean,
+  ): Promise<[token: number, unknown, unknown, tokensAndLogits?: number[], totalWeight?: number]>;
   disposeSequence(sequence: number): void;
   removeTokenCellsFromSequence(sequence: number, from: number, to: number): boolean;
   getSequenceKvCacheMinPosition(sequence: number): number;
@@ -47,9 +55,12 @@ type Addon = {
 /** Tokens for one sequence, of which the last `outputs` get logits. */
 export type Run = { sequence: number; position: number; tokens: number[]; outputs: number };
 
+/** `token` is -1 when none is allowed. `logProbability` is there if it was asked for, unless a grammar forced the token. */
+export type Sampled = { token: number; logProbability?: number };
+
 export interface Sampler {
-  /** Takes a row of the latest batch. Resolves with -1 when no token is allowed. */
-  sample(row: number): Promise<number>;
+  /** Takes a row of the latest batch. */
+  sample(row: number): Promise<Sampled>;
   /** `generated` is every token sampled so far, which the penalties count. Throws if `gbnf` does not parse. */
   constrain(gbnf: string | null, generated: number[]): void;
   dispose(): void;
@@ -110,22 +121,65 @@ export class NativeContext {
     return this.#model.isEogToken(token);
   }
 
-  sampler(config: SamplerConfig): Sampler {
+  sampler(config: SamplerConfig, weighed = false): Sampler {
     const { AddonSampler, AddonGrammar, AddonGrammarEvaluationState } = this.#addon;
     const sampler = new AddonSampler(this.#model);
     sampler.applyConfig(config);
+    const plain = weighed ? new AddonSampler(this.#model) : undefined;
+    plain?.applyConfig({ temperature: 0, seed: 0 });
+    let constrained = false;
     return {
-      sample: (row: number): Promise<number> => this.#context.sampleToken(row, sampler),
+      sample: async (row: number): Promise<Sampled> =>
+        plain
+          ? this.#weigh(row, sampler, plain, constrained)
+          : { token: await this.#context.sampleToken(row, sampler) },
       // An unchanged seed keeps its place in its stream.
-      constrain: (gbnf: string | null, generated: number[]): void =>
+      constrain: (gbnf: string | null, generated: number[]): void => {
+        constrained = gbnf !== null;
         sampler.applyConfig({
           ...config,
           ...(config.repeatPenaltyTokens && { repeatPenaltyTokens: Uint32Array.from(generated) }),
           ...(gbnf !== null && {
             grammarEvaluationState: new AddonGrammarEvaluationState(this.#model, new AddonGrammar(gbnf)),
           }),
-        }),
-      dispose: (): void => sampler.dispose(),
+        });
+      },
+      dispose: (): void => {
+        sampler.dispose();
+        plain?.dispose();
+      },
     };
+  }
+
+  /**
+   * The binding's own confidence is taken after temperature and filters, which make any token look certain, and it
+   * sorts the vocabulary. So `plain`, which changes no logit, reads the row as the model gave it.
+   */
+  async #weigh(row: number, sampler: AddonSampler, plain: AddonSampler, constrained: boolean): Promise<Sampled> {
+    const best = await this.#read(row, plain, []);
+    const chosen = constrained ? await this.#read(row, sampler, [best.token]) : undefined;
+    if (chosen && chosen.logitOf(best.token) === -Infinity) return { token: chosen.token };
+    const token = chosen?.token ?? (await this.#context.sampleToken(row, sampler));
+    const logit = (token === best.token ? best : await this.#read(row, plain, [token])).logitOf(token);
+    return { token, logProbability: logit - best.logitOf(best.token) - Math.log(best.totalWeight) };
+  }
+
+  /** Samples, and keeps the logits of `tokens` and of the one sampled. `totalWeight` is relative to the highest. */
+  async #read(
+    row: number,
+    sampler: AddonSampler,
+    tokens: number[],
+  ): Promise<{ token: number; totalWeight: number; logitOf(token: number): number }> {
+    const [token, , , pairs = [], totalWeight = 1] = await this.#context.sampleToken(
+      row,
+      sampler,
+      false,
+      false,
+      [tokens, false, false, true, 0],
+      true,
+    );
+    const logitOf = (wanted: number): number =>
+      pairs.find((_, at) => at % 2 === 1 && pairs[at - 1] === wanted) ?? -Infinity;
+    return { token, totalWeight, logitOf };
   }
 }

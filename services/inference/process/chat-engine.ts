@@ -92,7 +92,7 @@ export class ChatEngine implements Engine {
     if (tokens.length >= contextTokens) throw promptTooLong(contextTokens, tokens.length);
     if (tokens.length === 0) throw new Fault(notice("invalid_request", "The prompt is empty.", { param: "messages" }));
     const shared = tokenizer.prompt(completion.prompt.slice(0, completion.sharedSegments));
-    const { seed, maxTokens = contextTokens } = request.sampling;
+    const { seed, maxTokens = contextTokens, confidence = false } = request.sampling;
     // A seed promises the same answer whatever came before, so it needs the same tokens.
     const prompt = {
       workspace,
@@ -101,7 +101,7 @@ export class ChatEngine implements Engine {
       sharedTokens: overlap(shared, tokens).held,
       exact: seed !== undefined,
     };
-    const sampler = context.sampler(config);
+    const sampler = context.sampler(config, confidence);
     try {
       if (completion.grammar !== undefined) sampler.constrain(completion.grammar, []);
     } catch {
@@ -109,7 +109,7 @@ export class ChatEngine implements Engine {
       const param = request.format.type === "text" ? "tools" : "response_format";
       throw new Fault(notice("invalid_request", `The schema in ${param} is too intricate for a grammar.`, { param }));
     }
-    return { prompt, completion, sampler, maxTokens };
+    return { prompt, completion, sampler, maxTokens, confidence };
   }
 
   #retire(): void {

@@ -1,6 +1,7 @@
 import type { ModelEvent, Usage } from "../../../cells/turn/model.ts";
 import type { Completion } from "../prompt/completion.ts";
 import type { NativeContext, Run, Sampler } from "./binding.ts";
+import { confidenceOf } from "./confidence.ts";
 import { Lookup } from "./lookup.ts";
 import type { Prompt, Sequence } from "./sequences.ts";
 import type { Tokenizer } from "./tokenizer.ts";
@@ -9,7 +10,7 @@ import type { Vocabulary } from "./vocabulary.ts";
 export type Runtime = { context: NativeContext; vocabulary: Vocabulary; tokenizer: Tokenizer; contextTokens: number };
 
 /** A call that nothing can refuse any more. */
-export type Job = { prompt: Prompt; completion: Completion; sampler: Sampler; maxTokens: number };
+export type Job = { prompt: Prompt; completion: Completion; sampler: Sampler; maxTokens: number; confidence: boolean };
 
 /** One answer being written on one sequence. */
 export class Generation {
@@ -18,6 +19,7 @@ export class Generation {
   readonly #job: Job;
   readonly #usage: Usage;
   readonly #sampled: number[] = [];
+  readonly #logProbabilities: number[] = [];
   readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   readonly #lookup = new Lookup();
   /** Tokens that belong to the context and are not yet evaluated: the prompt's rest, or the last one sampled. */
@@ -74,7 +76,8 @@ export class Generation {
   async advance(rows: Uint32Array): Promise<ModelEvent[]> {
     const events: ModelEvent[] = [];
     for (const [place, row] of rows.entries()) {
-      const token = await this.#job.sampler.sample(row);
+      const { token, logProbability } = await this.#job.sampler.sample(row);
+      if (logProbability !== undefined) this.#logProbabilities.push(logProbability);
       const cause = this.#take(token, events);
       if (cause) return this.#end(cause, events);
       if (this.#pending.length > 1 || token !== this.#draft[place]) break;
@@ -124,6 +127,10 @@ export class Generation {
   /** A character that was cut short is dropped. */
   #end(cause: "stop" | "length", events: ModelEvent[]): ModelEvent[] {
     this.#finished = true;
-    return [...events, this.usage, ...this.#job.completion.end(cause)];
+    const ending = this.#job.completion.end(cause);
+    const finish = ending.at(-1);
+    if (this.#job.confidence && finish?.type === "finish")
+      finish.confidence = confidenceOf(this.#logProbabilities, cause);
+    return [...events, this.usage, ...ending];
   }
 }
