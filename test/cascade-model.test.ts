@@ -1,12 +1,14 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { writeCell } from "./support/cell.ts";
+import { Person } from "./support/assistant.ts";
+import { legal, writeCell } from "./support/cell.ts";
 import { user, verifiedReceipt } from "./support/receipts.ts";
 
 const limits = { contextTokens: 1024, sequences: 1 };
 const cell = await writeCell({
   models: { first: "tiny", second: "tiny" },
+  policy: { workspaces: [{ ...legal, assistant: { answerTokens: 16 } }] },
   cell: {
     models: ["first", "second"].map((name) => ({ name, ...limits })),
     cascade: [
@@ -25,13 +27,13 @@ it("calibrates on examples, in recorded turns", async () => {
   const { stdout, stderr } = await cell.run(["model", "calibrate", "--examples", examples, "--max-tokens", "24"]);
   expect(stderr).toMatch(/first +5\/5/);
   expect(stdout).toMatch(/^cascade:\n {2}- model: first\n {4}threshold: 0\.\d+\n {2}- model: second/);
-  expect(JSON.parse((await cell.run(["usage", "--json"])).stdout)).toMatchObject([{ turns: 10 }]);
+  expect(JSON.parse((await cell.run(["usage", "--json"])).stdout)).toMatchObject({ turns: 10 });
 });
 
 it("flags a partial, whose confidence owes nothing to temperature or a grammar", async () => {
   [cell.key] = await Promise.all([cell.createKey("anna"), cell.start()]);
   const ask = (more: object) =>
-    cell.post("/v1/chat/completions", user(prompt, { max_tokens: 24, temperature: 0, ...more }));
+    cell.post("/v1/chat/completions", user(prompt, { max_tokens: 24, temperature: 0, stop: ["."], ...more }));
   const confidenceWith = async (more: object) => JSON.parse(await (await ask(more)).text()).cloister.confidence;
 
   const response = await ask({});
@@ -56,8 +58,16 @@ it("flags a partial, whose confidence owes nothing to temperature or a grammar",
     additionalProperties: false,
   };
   expect(
-    await confidenceWith({ response_format: { type: "json_schema", json_schema: { name: "city", schema } } }),
+    await confidenceWith({
+      stop: null,
+      response_format: { type: "json_schema", json_schema: { name: "city", schema } },
+    }),
   ).toBeGreaterThan(0.1);
+
+  const chat = await new Person(cell, cell.key).session();
+  const message = await chat.say(prompt);
+  expect(message).toMatchObject({ partial: true, confidence: expect.any(Number), status: "completed" });
+  expect((await chat.messages()).at(-1)).toEqual(message);
 
   const { stdout, status } = await cell.run(["audit", "verify"]);
   expect(status, stdout).toBe(0);

@@ -25,7 +25,7 @@ const says = (words: string, confidence: number): Script => [
 const breaks: Script = [[text("Half an"), usage(1)], "model_unavailable"];
 
 /** The catalog prefers a vendor, then a model outside the cascade, and has the stages in the other order. */
-function cellWith(tiny: Script, small: Script, workspace: object = {}) {
+function cellWith(tiny: Script, small: Script, workspace: object = {}, policy: object = {}) {
   const called: string[] = [];
   const model = (name: string, script: Script) =>
     scriptedModel(script, ({ sampling }) => called.push(sampling.confidence ? name : `${name}, unweighed`));
@@ -42,7 +42,7 @@ function cellWith(tiny: Script, small: Script, workspace: object = {}) {
   const { cell, journal } = memoryCell(
     entries,
     { tier: "full", cascade },
-    { workspaces: [{ ...legal, tier: "full", ...workspace }] },
+    { workspaces: [{ ...legal, tier: "full", ...workspace }], ...policy },
   );
   const receipt = () => journal.receipts[0]!;
   return { cell, called, receipt };
@@ -85,6 +85,12 @@ describe("a cascade", () => {
   it("skips a model that the workspace has not enabled", async () => {
     const { cell, called } = cellWith(says("A", 1), says("B", 1), { models: ["small", "vendor"] });
     expect([(await ask(cell, "Why?")).said, called]).toEqual(["B", ["small"]]);
+  });
+
+  it("guards the answer that it keeps", async () => {
+    const kinds = { CARD: { visibleFrom: "confidential" } };
+    const { cell } = cellWith(says("A", 0.1), says("It is 4111 1111 1111 1111.", 0.9), {}, { kinds });
+    expect((await ask(cell, "Which?", "auto", { user: "ben" })).said).toBe("It is [CARD].");
   });
 
   it("takes only the kept answer's tool call to the gate", async () => {
