@@ -1,8 +1,34 @@
 // Builds dist. package.json names the entries: programs under `bin` and `imports`, libraries under `exports`.
 import { execSync } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { build } from "esbuild";
+
+const esbuildProgram = `@esbuild/${process.platform}-${process.arch}`;
+
+/** The programs of esbuild and TypeScript are optional packages, so `--omit=optional` leaves them out with the engine. */
+const minimal = !existsSync("node_modules/@esbuild");
+
+/** Gets that one package, and holds it to the digest that the locked esbuild gives for it. */
+function fetchEsbuild() {
+  const { version, "esbuild.binaryHashes": digests } = JSON.parse(
+    readFileSync("node_modules/esbuild/package.json", "utf8"),
+  );
+  const prefix = `node_modules/.cache/esbuild-${version}`;
+  const file = `${esbuildProgram}/${process.platform === "win32" ? "esbuild.exe" : "bin/esbuild"}`;
+  const path = resolve(prefix, "node_modules", file);
+  if (!existsSync(path))
+    execSync(
+      `npm install --prefix ${prefix} --no-save --ignore-scripts --no-audit --no-fund ${esbuildProgram}@${version}`,
+      { stdio: ["ignore", 2, 2] },
+    );
+  if (createHash("sha256").update(readFileSync(path)).digest("hex") !== digests[file])
+    throw new Error(`${path} is not the program of esbuild ${version}.`);
+  return path;
+}
+
+if (minimal) process.env.ESBUILD_BINARY_PATH ??= fetchEsbuild();
+const { build } = await import("esbuild");
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -124,4 +150,5 @@ const libraries = sourcesOf(manifest.exports);
 const results = await Promise.all([...programs.map(buildProgram), ...libraries.map(buildLibrary)]);
 replaceDist([...results.flatMap(({ outputFiles }) => outputFiles), noticesOf(results)]);
 for (const path of Object.values(manifest.bin)) chmodSync(path, 0o755);
-if (libraries.length > 0) execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
+if (minimal) console.error("Built without optional packages: there are no type declarations for cloister/verify.");
+else if (libraries.length > 0) execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });

@@ -1,5 +1,6 @@
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
   council: (): Promise<typeof import("./council.ts")> => import("./council.ts"),
+  device: (): Promise<typeof import("./device.ts")> => import("./device.ts"),
   fabric: (): Promise<typeof import("./fabric.ts")> => import("./fabric.ts"),
   workspace: (): Promise<typeof import("./workspace.ts")> => import("./workspace.ts"),
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),

@@ -40,7 +40,7 @@ export async function chat(prompt: string, options: Options): Promise<void> {
   const given = talking ? "" : (await piped(prompt)).replace(/\r\n/g, "\n").trim();
   if (!talking && !prompt && !given && !resume && !session)
     throw new UsageError("There is nothing to ask. Give a prompt, or pipe one in.");
-  await withAssistant(options, async (assistant) => {
+  await withAssistant({ ...options, warm: options.relay ? undefined : model }, async (assistant) => {
     const messages = await reopened(assistant, options);
     try {
       if (talking) return await (await import("./talk.ts")).talk(assistant, settings, messages);

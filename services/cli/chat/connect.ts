@@ -10,9 +10,11 @@ import { findMember } from "../../keys/members.ts";
 import { servingLock, tryLock } from "../../store/locks.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
+import { saveMemory, startModelEarly } from "./head-start.ts";
 import type { Door } from "./over-http.ts";
 
-export type Target = CellOption & { url?: string; user?: string; workspace?: string };
+/** `warm` is a model that is about to be asked. */
+export type Target = CellOption & { url?: string; user?: string; workspace?: string; warm?: string | undefined };
 
 /** The cell of `--config` in this process, and who asks. */
 export type Own = { parts: Composition; principal: Principal };
@@ -31,6 +33,7 @@ const borrowedKeyMs = 24 * 3_600_000;
 export async function reachCell(target: Target, ways: Ways): Promise<void> {
   if (target.url !== undefined) return ways.overHttp(remote(target.url, target));
   const config = await configOf(target);
+  if (config.device) saveMemory();
   const { locks, address } = dataFolderOf(config);
   await withCell({ ...config, logLevel: "error" }, async (parts) => {
     const { get } = parts;
@@ -42,6 +45,7 @@ export async function reachCell(target: Target, ways: Ways): Promise<void> {
     const idle = tryLock(locks, servingLock);
     idle?.close();
     const own = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
+    if (!own && target.warm) await startModelEarly(parts, target.warm);
     const url = own ?? (await ways.elsewhere?.(parts, who));
     const principal = await store.principalOf(who.workspace, who.user);
     if (!url) return ways.inProcess(parts, principal);
