@@ -37,6 +37,7 @@ const external = [
   // Native, or optional.
   "better-sqlite3",
   "node-llama-cpp",
+  "pg-cloudflare",
   "pg-native",
   "sodium-native",
   // They read files from their own folders.
