@@ -79,7 +79,8 @@ export class Assistant {
     });
     if (!remote || !own) return locally();
     // With a cascade the device answers first. A failure there is thrown, and so never relays.
-    const first = own.parts.config.cascade && (sending.mode ?? "ask") === "ask" ? await locally(false) : undefined;
+    const first =
+      own.parts.config.cascade.length > 0 && (sending.mode ?? "ask") === "ask" ? await locally(false) : undefined;
     let [unrelayed, begun] = [undefined as string | undefined, false];
     if (!first || (first.message.partial && first.message.status === "completed")) {
       const partial = first && { partial: textOf(first.message), label: first.message.label };

@@ -19,5 +19,6 @@ export function auditing({ parts, principal }: Own, from: Conversation, question
         message,
         relayed,
       });
+    if (relayed && event.type === "end") await (await import("../../device/sync.ts")).syncQuietly(parts);
   };
 }
