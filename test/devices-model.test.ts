@@ -59,7 +59,9 @@ it(`runs the tutorial's commands, the device's ${offline.length ? "with no netwo
   expect(await next([])).toMatch(/Done\..*pump-2 is too hot/s);
 
   await next();
-  expect(await next()).toMatch(/device of anna.*Paris.*FAULT.*approval.*is written.*Done\..*outcome: completed/s);
+  expect(await next()).toMatch(
+    /device of anna.*Paris.*FAULT.*approval.*was approved.*is written.*Done\..*outcome: completed/s,
+  );
   const steps = JSON.parse(await readFile(at("usb/journal.json"), "utf8")).entries;
   const [receipt] = JSON.parse(steps.find(({ kind }: { kind: string }) => kind === "outcome").words).says.receipts;
   await shell(`cloister receipt ${receipt} > usb/receipt.json`);
@@ -69,4 +71,4 @@ it(`runs the tutorial's commands, the device's ${offline.length ? "with no netwo
   await next();
   expect(blocks).toEqual([]);
   await expect(shell("cloister chat hello")).rejects.toThrow("has been revoked");
-});
+}, 400_000);

@@ -22,7 +22,7 @@ import { syncDevice } from "../services/device/sync.ts";
 import { acceptGrant, loadIdentity, requestEnrolment } from "../services/fabric/identity.ts";
 import { withRoot } from "../services/fabric/root.ts";
 import { Person, playedBy } from "./support/assistant.ts";
-import { eventually, legal, TestCell } from "./support/cell.ts";
+import { cloister, eventually, legal, TestCell } from "./support/cell.ts";
 import { inside, startFabric, type TestFabric } from "./support/fabric.ts";
 import { type FakeVendor, type Json, startFakeVendor } from "./support/fake-vendor.ts";
 
@@ -224,6 +224,25 @@ describe("the journal", () => {
           .verified,
       ).toBe(false);
     });
+  });
+
+  it("is carried to a cell, whose head then tells a shortened one", async () => {
+    const device = await enrolled("carried");
+    const [short, whole, head] = ["short", "whole", "head"].map((name) => join(device.folder, name)) as [
+      string,
+      string,
+      string,
+    ];
+    await inside(device, async (on) => {
+      for (const file of [short, whole]) {
+        await record(on, file);
+        await writeFile(file, JSON.stringify(await exportJournal(on, { words: false })));
+      }
+    });
+    expect((await home.run(["device", "receive", whole])).stdout).toContain("at 14 steps");
+    await writeFile(head, (await home.run(["device", "heads", "carried"])).stdout);
+    const checked = await cloister(["verify", short, "--trust", join(fabric.root, "trust.json"), "--head", head]);
+    expect(checked).toMatchObject({ status: 1, stderr: expect.stringContaining("shortened") });
   });
 
   it("raises a lasting alarm at a gap and at a fork", async () => {

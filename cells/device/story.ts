@@ -34,6 +34,7 @@ function gistOf({ kind, words }: Entry): string {
     verdict: [says.verdict, `(${says.reason})`],
     tool_result: [`${says.status}:`, says.text],
     approval: ["waits for a person, as decision", says.decision],
+    decision: [says.decision, "was", says.status],
     outcome: [says.status, says.model && `by ${says.model}`],
   };
   const fields = Object.hasOwn(gists, kind)

@@ -9,6 +9,7 @@ import type { Principal } from "../../cells/turn/turn.ts";
 import type { Composition } from "../compose.ts";
 import { signerOf } from "../fabric/ed25519.ts";
 import { currentLogKey } from "../keys/signing-keys.ts";
+import type { Store } from "../store/store.ts";
 
 export type JournalledTurn = {
   principal: Principal;
@@ -26,7 +27,7 @@ export async function journalTurn({ get, config }: Composition, turn: Journalled
   const { principal, session, question, message, relayed } = turn;
   const store = await get("store");
   // A crash can put another part in a lost one's place, so the mark covers what a step says.
-  const marked = stepsOf(question, message).map(({ kind, place, says }) => ({
+  const marked = stepsOf(question, message, await decisionsIn(store, message)).map(({ kind, place, says }) => ({
     kind,
     says,
     mark: digestOfText(
@@ -55,4 +56,15 @@ export async function journalTurn({ get, config }: Composition, turn: Journalled
     const sources = sourceIds((await store.findSession(session))?.state.sources ?? []);
     if (await store.appendSteps({ principal: principal.id, session, sources, steps })) return;
   }
+}
+
+/** Without who decided, whose name erasure could not find here. A relayed turn's are kept by the fabric. */
+async function decisionsIn(store: Store, { parts }: ShownMessage): Promise<Map<string, object>> {
+  const decided = new Map<string, object>();
+  for (const part of parts) {
+    if (part.type !== "approval") continue;
+    const found = await store.findDecision(part.decision);
+    if (found) decided.set(part.callId, { decision: found.id, status: found.status, scope: found.scope });
+  }
+  return decided;
 }
