@@ -60,6 +60,16 @@ const englishZod = {
   },
 };
 
+/** Nothing here uses undici's cookies, whose import loads Node.js's own copy of undici and compiles its parser too. */
+const undiciWithoutCookies = {
+  name: "undici-without-cookies",
+  setup({ onLoad }) {
+    onLoad({ filter: /undici[\\/]lib[\\/]web[\\/]cookies[\\/]index\.js$/ }, () => ({
+      contents: "module.exports = {};",
+    }));
+  },
+};
+
 const common = {
   bundle: true,
   format: "esm",
@@ -82,7 +92,7 @@ function buildProgram(source) {
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
     external,
-    plugins: [englishZod],
+    plugins: [englishZod, undiciWithoutCookies],
     // V8 keeps the text of every module in memory. Names stay, for stack traces.
     minifyWhitespace: true,
     lineLimit: 200,

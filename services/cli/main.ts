@@ -4,6 +4,7 @@ import { Fault } from "../../cells/turn/notice.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { printable } from "./printable.ts";
 import { createProgram } from "./program.ts";
+import { saveMemory } from "./save-memory.ts";
 
 // A reader such as `head` may stop early, which is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : report(error)));
@@ -17,6 +18,7 @@ function report(error: unknown): number {
 }
 
 await createProgram()
+  .hook("preSubcommand", (_, command) => saveMemory(command.name()))
   .parseAsync()
   .catch((error: unknown) => {
     process.exitCode = report(error);

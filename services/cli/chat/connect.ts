@@ -10,7 +10,7 @@ import { findMember } from "../../keys/members.ts";
 import { servingLock, tryLock } from "../../store/locks.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
-import { saveMemory, startModelEarly } from "./head-start.ts";
+import { startModelEarly } from "./head-start.ts";
 import type { Door } from "./over-http.ts";
 
 /** `warm` is a model that is about to be asked. */
@@ -33,7 +33,6 @@ const borrowedKeyMs = 24 * 3_600_000;
 export async function reachCell(target: Target, ways: Ways): Promise<void> {
   if (target.url !== undefined) return ways.overHttp(remote(target.url, target));
   const config = await configOf(target);
-  if (config.device) saveMemory();
   const { locks, address } = dataFolderOf(config);
   await withCell({ ...config, logLevel: "error" }, async (parts) => {
     const { get } = parts;
