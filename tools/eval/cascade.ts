@@ -69,7 +69,7 @@ async function answersTo(examples: Example[]): Promise<Halves[]> {
 }
 
 /** Each model has answered each question once. The cascade's own rule picks among those answers, and pays for each that it reached. */
-export function report(all: Halves[], precision: number): void {
+function report(all: Halves[], precision: number): void {
   const stages = all.map(({ model, tuning, held }) => {
     const fit = fitThreshold(tuning, precision);
     console.log(JSON.stringify({ model, ...totals(held), separation: separationOf(held), calibration: fit }));
