@@ -24,7 +24,7 @@ type Found = { lines: string[]; label: string; cut: boolean };
 
 export function fileTools(config: CellConfig, folders: Folder[]): BuiltIn[] {
   const writable = folders.filter((folder) => folder.writable);
-  const example = (among: Folder[]): string => among.map(({ name }) => `${name}/NAME`).join(" or ");
+  const example = (among: Folder[]): string => among.map(({ name }) => `${name}/`).join(" or ");
   const path = z.string().min(1).max(1024);
   const place = (text: string): Place => {
     const found = placeOf(folders, text);
@@ -41,7 +41,7 @@ export function fileTools(config: CellConfig, folders: Folder[]): BuiltIn[] {
       const found = placeOf(folders, text);
       return typeof found !== "string" && found.folder.writable && found.names.length > 0;
     },
-    `must be ${example(writable)}, with no name that starts with a dot`,
+    `must be a file in ${example(writable)}, with no name that starts with a dot`,
   );
   const anywhere = z.strictObject({ path: z.string().max(1024).optional() });
   const tools = [
@@ -49,7 +49,7 @@ export function fileTools(config: CellConfig, folders: Folder[]): BuiltIn[] {
       list(config, run, under(run, given.path)),
     ),
     deviceTool(
-      ["read", "read", `Reads a text file. The path is ${example(folders)}.`],
+      ["read", "read", `Reads a text file. The path starts with ${example(folders)}.`],
       z.strictObject({ path, page: z.int().min(1).max(1e6).optional() }),
       (run, given) => read(config, run, readable(run, place(given.path)), given.page ?? 1),
     ),
@@ -61,7 +61,7 @@ export function fileTools(config: CellConfig, folders: Folder[]): BuiltIn[] {
   ];
   if (writable.length === 0) return tools;
   const writing = deviceTool(
-    ["write", "write", `Writes a text file. The path is ${example(writable)}.`],
+    ["write", "write", `Writes a text file. The path starts with ${example(writable)}.`],
     z.strictObject({
       path: target,
       text: z
