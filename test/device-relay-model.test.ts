@@ -108,6 +108,17 @@ it("has the home cell accept a partial, answer again or ask a person, and never 
   expect(await chat("Name a colour.", "answer")).toMatchObject({ conducted: "answered", text: "From the fabric." });
   const { decision } = await chat("Name a colour.", "ask");
   expect(decision).toMatchObject({ kind: "review", arguments: { question: "Name a colour." } });
+  const marked = await device.run([
+    "hitl",
+    "approve",
+    decision.id,
+    "--answer",
+    "SECRET",
+    "--relay",
+    "--workspace",
+    "ask",
+  ]);
+  expect([marked.status, marked.stderr]).toEqual([1, expect.stringContaining("classification_refused")]);
   expect(
     (await device.run(["hitl", "approve", decision.id, "--answer", "Teal.", "--relay", "--workspace", "ask"])).stdout,
   ).toBe("Teal.\n");

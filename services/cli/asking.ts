@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Reply, ShownDecision } from "../../cells/tools/decision.ts";
 import { quoted } from "./council/report.ts";
+import { visibleJson } from "./output.ts";
 
 /** Whether the one who may decide is at this terminal. */
 export const canAsk = ({ approvers }: ShownDecision): boolean =>
@@ -12,7 +13,7 @@ export function wordsOf({ tool, arguments: given, question, boundary, options = 
   const about =
     tool === "council.checkpoint"
       ? (given.results as { by: string; text: string }[]).map(({ by, text }) => `${by}:\n${quoted(text)}`)
-      : [`${tool}:\n${quoted(JSON.stringify(given, null, 2))}`];
+      : [`${tool}:\n${quoted(visibleJson(given, 2))}`];
   return [...about, boundary, question, ...options.map((option, at) => `  ${at + 1}. ${option}`)].join("\n");
 }
 

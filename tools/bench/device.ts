@@ -31,7 +31,10 @@ async function medianOf(runs: number, measure: () => Promise<number>): Promise<n
 
 /** The model's own time is that of the same turn on a cell that is serving already, and has not loaded it yet. */
 async function oneShot(runs: number): Promise<string> {
-  const cell = await writeCell({ models: { small: "small" }, cell: { device: {} } });
+  const cell = await writeCell({
+    models: { small: "small" },
+    cell: { device: {}, models: [{ name: "small", sequences: 1 }] },
+  });
   const [question, own] = ["Name a colour.", [] as number[]];
   try {
     const { anna } = await people(cell, "anna");

@@ -39,7 +39,7 @@ export function list(options: Options & { status?: string }): Promise<void> {
       after = page.next;
     }
     if (options.json) return printJson({ changes });
-    if (changes.length === 0) return say("There is no such change that you may see.");
+    if (changes.length === 0) return say("There is no change that you may see.");
     const rows = changes.map((each) => [
       each.id,
       each.status,

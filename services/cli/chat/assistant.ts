@@ -1,5 +1,5 @@
 import { type ShownMessage, textOf } from "../../../cells/session/parts.ts";
-import type { ShownDecision } from "../../../cells/tools/decision.ts";
+import type { Reply, ShownDecision } from "../../../cells/tools/decision.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { askPerson, canAsk, wordsOf } from "../asking.ts";
 import { printJson } from "../output.ts";
@@ -8,7 +8,7 @@ import { auditing } from "./auditing.ts";
 import type { Own, Target } from "./connect.ts";
 import { Conversation, type Sending, type Watcher } from "./conversation.ts";
 import { Formatter } from "./formatter.ts";
-import { fabricCaller, relay } from "./relay.ts";
+import { fabricCaller, relay, relayReply } from "./relay.ts";
 
 export type AssistantOptions = Target & { relay?: true; audit?: true; hitl?: true; json?: true };
 
@@ -27,7 +27,7 @@ export function withAssistant(options: AssistantOptions, use: (assistant: Assist
 export class Assistant {
   readonly formatter: Formatter;
   readonly local: Conversation;
-  readonly #remote: Conversation | undefined;
+  #remote: Conversation | undefined;
   readonly #options: AssistantOptions;
   readonly #embedded: boolean;
   readonly #own: Own | undefined;
@@ -43,6 +43,25 @@ export class Assistant {
   /** Where its sessions and decisions are looked for. */
   get home(): Conversation {
     return this.#remote ?? this.local;
+  }
+
+  /** The latest session without an id. It is looked for on the device where the fabric cannot show it. */
+  async reopen(id: string | undefined): Promise<ShownMessage[]> {
+    try {
+      const found = id ?? (await this.home.list())[0]?.id;
+      if (!found) throw new UsageError("There is no session to resume.");
+      return await this.home.open(found);
+    } catch (error) {
+      if (!this.#remote) throw error;
+      this.formatter.remark(`Degraded to local. ${(error as Error).message}`, "yellow");
+      this.#remote = undefined;
+      return this.reopen(id);
+    }
+  }
+
+  async reply(from: Conversation, id: string, reply: Partial<Reply>, stop: AbortSignal): Promise<void> {
+    const send = (): Promise<unknown> => callJson(from.call, "POST", `/decisions/${encodeURIComponent(id)}`, reply);
+    await (this.#own && from !== this.local ? relayReply(this.#own, reply.answer ?? "", stop, send) : send());
   }
 
   async start(): Promise<void> {
@@ -95,7 +114,11 @@ export class Assistant {
         // Two answers are never spliced.
         if (begun || stop.aborted) throw error;
         unrelayed = (error as Error).message;
-        formatter.remark(`Degraded to local: the turn was not relayed. ${unrelayed}`, "yellow");
+        if (sending.mode === "agent" && remote.unconfirmed)
+          throw new Error(
+            `The fabric may be running this mission, so the device does not. ${unrelayed}\nFollow it with: cloister do --relay --session ${remote.id}`,
+          );
+        formatter.remark(`Degraded to local. ${unrelayed}`, "yellow");
       }
     }
     if (first) formatter.showWhole(first.message);
@@ -128,7 +151,7 @@ export class Assistant {
       this.formatter.remark(wordsOf(waiting), "yellow");
       const reply = !this.#options.hitl && canAsk(waiting) ? await askPerson(waiting, stop) : "left";
       if (typeof reply === "string") break;
-      await callJson(from.call, "POST", path, reply);
+      await this.reply(from, asked.decision, reply, stop);
       [message, waiting] = [
         await from.follow(message.parts.length, this.#watcher(from, question, message.audited), stop),
         undefined,

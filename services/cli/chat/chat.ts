@@ -5,7 +5,7 @@ import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { countOf } from "../numbers.ts";
 import { stopSignals } from "../stop-signals.ts";
-import { type Assistant, type AssistantOptions, withAssistant } from "./assistant.ts";
+import { type AssistantOptions, withAssistant } from "./assistant.ts";
 import type { Sending } from "./conversation.ts";
 import { attachmentOf } from "./relay.ts";
 
@@ -41,7 +41,7 @@ export async function chat(prompt: string, options: Options): Promise<void> {
   if (!talking && !prompt && !given && !resume && !session)
     throw new UsageError("There is nothing to ask. Give a prompt, or pipe one in.");
   await withAssistant({ ...options, warm: options.relay ? undefined : model }, async (assistant) => {
-    const messages = await reopened(assistant, options);
+    const messages = resume || session ? await assistant.reopen(session) : [];
     try {
       if (talking) return await (await import("./talk.ts")).talk(assistant, settings, messages);
       const { stop } = stopSignals();
@@ -60,12 +60,6 @@ export async function chat(prompt: string, options: Options): Promise<void> {
 
 export function exitWith({ status }: ShownMessage): void {
   if (status !== "completed" && status !== "waiting") process.exitCode = 1;
-}
-
-async function reopened({ home }: Assistant, { resume, session }: Options): Promise<ShownMessage[]> {
-  const id = session ?? (resume && (await home.list())[0]?.id);
-  if (resume && !id) throw new UsageError("There is no session to resume.");
-  return home.open(id || undefined);
 }
 
 async function piped(prompt: string): Promise<string> {

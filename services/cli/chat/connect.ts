@@ -34,17 +34,19 @@ export async function reachCell(target: Target, ways: Ways): Promise<void> {
   if (target.url !== undefined) return ways.overHttp(remote(target.url, target));
   const config = await configOf(target);
   const { locks, address } = dataFolderOf(config);
-  await withCell({ ...config, logLevel: "error" }, async (parts) => {
+  // One person asks one thing at a time, and each further sequence costs memory and time to set up.
+  const models = config.models.map((model) => (target.warm && model.bundle ? { sequences: 1, ...model } : model));
+  await withCell({ ...config, models, logLevel: "error" }, async (parts) => {
     const { get } = parts;
+    const idle = tryLock(locks, servingLock);
+    idle?.close();
+    const own = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
+    if (!own && target.warm) await startModelEarly(parts, target.warm);
     const policy = await get("policy").catch((error: Error) => {
       throw new UsageError(`${error.message}\nMend the policy first. A running cell goes on with the last sound one.`);
     });
     const who = findMember(policy.current, target);
     const store = await get("store");
-    const idle = tryLock(locks, servingLock);
-    idle?.close();
-    const own = idle ? undefined : await readFile(address, "utf8").catch(() => undefined);
-    if (!own && target.warm) await startModelEarly(parts, target.warm);
     const url = own ?? (await ways.elsewhere?.(parts, who));
     const principal = await store.principalOf(who.workspace, who.user);
     if (!url) return ways.inProcess(parts, principal);

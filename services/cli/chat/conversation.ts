@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { z } from "zod";
 import type { SessionEvent } from "../../../cells/session/events.ts";
 import type { ShownMessage } from "../../../cells/session/parts.ts";
+import { Fault } from "../../../cells/turn/notice.ts";
 import type { deltaSchema } from "../../gateway/workspace/delta.ts";
 import { callJson } from "../reach.ts";
 import { type Caller, eventsOf } from "./over-http.ts";
@@ -12,8 +13,8 @@ export type Listed = { id: string; title: string | null; status: string; length:
 
 export type Watcher = (event: SessionEvent) => void | Promise<void>;
 
-/** A cell that says nothing for this long is taken for out of reach. */
-const openingMs = 5000;
+/** How long a cell has to end a turn that was cancelled. */
+const partingMs = 2000;
 
 /** One session on one cell, which is made when it is first needed. */
 export class Conversation {
@@ -21,6 +22,8 @@ export class Conversation {
   id: string | undefined;
   /** The cell that answered last. */
   cell = "";
+  /** The last turn was sent and not refused, so it may be running. */
+  unconfirmed = false;
   #after: string | null = null;
 
   constructor(call: Caller) {
@@ -47,21 +50,24 @@ export class Conversation {
   }
 
   async send({ label, ...delta }: Sending, watch: Watcher, stop: AbortSignal): Promise<ShownMessage> {
+    this.unconfirmed = false;
     // It carries no content, so a cell outside the pin has named the home cell before any is sent.
-    this.id ??= (
-      (await (await this.call("/sessions", { method: "POST", signal: AbortSignal.timeout(openingMs) })).json()) as {
-        id: string;
-      }
-    ).id;
+    this.id ??= (await callJson<{ id: string }>(this.call, "POST", "/sessions")).id;
     const headers = { accept: "text/event-stream", ...(label && { "x-cloister-label": label }) };
     const body = JSON.stringify({ ...delta, id: randomUUID(), after: this.#after });
-    return this.#watch(() => this.call(`${this.#path}/turns`, { method: "POST", headers, body }), watch, stop);
+    this.unconfirmed = true;
+    const post = (signal: AbortSignal): ReturnType<Caller> =>
+      this.call(`${this.#path}/turns`, { method: "POST", headers, body, signal }).catch((error: unknown) => {
+        this.unconfirmed = !(error instanceof Fault);
+        throw error;
+      });
+    return this.#watch(post, watch, stop);
   }
 
   /** The last answer, from the part `from` on. */
   follow(from: number, watch: Watcher, stop: AbortSignal): Promise<ShownMessage> {
     const skipping: Watcher = (event) => ("part" in event && event.part < from ? undefined : watch(event));
-    return this.#watch(() => this.call(`${this.#path}/events`, { method: "GET" }), skipping, stop);
+    return this.#watch((signal) => this.call(`${this.#path}/events`, { method: "GET", signal }), skipping, stop);
   }
 
   async forget(): Promise<void> {
@@ -69,12 +75,20 @@ export class Conversation {
   }
 
   /** Stopping cancels the turn on the cell, whose stream then ends with what was said so far. */
-  async #watch(open: () => ReturnType<Caller>, watch: Watcher, stop: AbortSignal): Promise<ShownMessage> {
+  async #watch(
+    open: (signal: AbortSignal) => ReturnType<Caller>,
+    watch: Watcher,
+    stop: AbortSignal,
+  ): Promise<ShownMessage> {
     stop.throwIfAborted();
-    const cancel = (): void => void callJson(this.call, "POST", `${this.#path}/cancel`).catch(() => {});
+    const givenUp = new AbortController();
+    const cancel = (): void => {
+      callJson(this.call, "POST", `${this.#path}/cancel`).catch(() => {});
+      setTimeout(() => givenUp.abort(), partingMs).unref();
+    };
     stop.addEventListener("abort", cancel);
     try {
-      const response = await open();
+      const response = await open(givenUp.signal);
       if (stop.aborted) cancel();
       this.cell = response.headers.get("x-cloister-cell") ?? "";
       let last: ShownMessage | undefined;

@@ -2,7 +2,7 @@ import type { Reply, ShownDecision } from "../../../cells/tools/decision.ts";
 import { Fault } from "../../../cells/turn/notice.ts";
 import { wordsOf } from "../asking.ts";
 import { follow } from "../council/follow.ts";
-import { print, printJson, say } from "../output.ts";
+import { print, printJson, say, visibleJson } from "../output.ts";
 import { callJson } from "../reach.ts";
 import { stopSignals } from "../stop-signals.ts";
 import { table } from "../table.ts";
@@ -21,7 +21,7 @@ export function list(options: AssistantOptions & { all?: true }): Promise<void> 
       status,
       asker,
       tool,
-      JSON.stringify(given).slice(0, 70),
+      visibleJson(given).slice(0, 70),
     ]);
     if (rows.length > 0) print(table([["ID", "STATUS", "ASKER", "TOOL", "ARGUMENTS"], ...rows]));
     else say("Nothing waits for you.");
@@ -45,11 +45,13 @@ export function decide(
 ): Promise<void> {
   return withAssistant({ ...options, hitl: true }, async (assistant) => {
     const [{ home }, { stop }] = [assistant, stopSignals()];
-    const decision = await callJson<ShownDecision>(home.call, "POST", pathOf(id), {
-      approve,
-      answer: options.answer,
-      scope: options.scope,
-    });
+    await assistant.reply(
+      home,
+      id,
+      { approve, answer: options.answer, ...(options.scope && { scope: options.scope }) },
+      stop,
+    );
+    const decision = await callJson<ShownDecision>(home.call, "GET", pathOf(id));
     say(`${decision.tool} is ${decision.status}.`);
     const messages = await home.open(decision.session).catch(unlessAnothers);
     if (!messages) {

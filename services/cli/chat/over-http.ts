@@ -5,7 +5,13 @@ import { Agent, type buildConnector, fetch, type Response } from "undici";
 import { Fault, type Notice } from "../../../cells/turn/notice.ts";
 
 /** With `ownCertificate`, that one certificate is trusted, whatever name it has. A `pipe` takes the network's place. */
-export type Door = { url: string; key: string; ownCertificate?: string | undefined; pipe?: () => Duplex };
+export type Door = {
+  url: string;
+  key: string;
+  ownCertificate?: string | undefined;
+  pipe?: () => Duplex;
+  silenceMs?: number;
+};
 
 export type Call = {
   method: string;
@@ -17,13 +23,13 @@ export type Call = {
 /** `path` is what follows /v1. A notice is thrown as a `Fault`. */
 export type Caller = (path: string, call: Call) => Promise<Response>;
 
-export function callerAt({ url, key, ownCertificate, pipe }: Door): Caller {
+export function callerAt({ url, key, ownCertificate, pipe, silenceMs = 0 }: Door): Caller {
   const piped: buildConnector.connector | undefined =
     pipe && ((_, connected): void => void setImmediate(connected, null, pipe() as Socket));
   const connect = ownCertificate
     ? { ca: ownCertificate, allowPartialTrustChain: true, checkServerIdentity: (): undefined => undefined }
     : {};
-  const dispatcher = new Agent({ connect: piped ?? connect, headersTimeout: 0, bodyTimeout: 0 });
+  const dispatcher = new Agent({ connect: piped ?? connect, headersTimeout: silenceMs, bodyTimeout: silenceMs });
   return async (path, call) => {
     const response = await fetch(`${url.replace(/(\/v1)?\/*$/, "")}/v1${path}`, {
       ...call,
@@ -52,7 +58,7 @@ export function callerOfHome(door: Door): Caller {
       const { code, address = "" } = error instanceof Fault ? error.notice : ({} as Partial<Notice>);
       const safe = address.startsWith("https://") || (address.startsWith("http://") && door.url.startsWith("http://"));
       if (code !== "wrong_cell" || !safe) throw error;
-      home = callerAt({ url: address, key: door.key });
+      home = callerAt({ url: address, key: door.key, silenceMs: door.silenceMs ?? 0 });
       return home(path, call);
     });
 }

@@ -1,15 +1,23 @@
 import type { ShownMessage } from "../../../cells/session/parts.ts";
+import { Fault, notice } from "../../../cells/turn/notice.ts";
+import { siteOf } from "../../../cells/turn/site.ts";
 import type { Own } from "./connect.ts";
 import type { Conversation, Sending, Watcher } from "./conversation.ts";
 import { type Caller, callerOfHome } from "./over-http.ts";
+
+/** For a call that needs no model, and for the next word of one that does. */
+const [answerMs, silenceMs] = [5000, 60_000];
 
 /** The device's credential is short-lived, so each call gets a new one. */
 export function fabricCaller({ parts, principal }: Own): Caller {
   let home: Caller | undefined;
   return async (path, call) => {
+    if (siteOf(await parts.get("cell")).tier !== "full")
+      throw new Fault(notice("forbidden", "This device's tier is sovereign.", { recovery: "Leave out --relay." }));
     const door = await (await import("../../device/door.ts")).deviceDoor(parts, principal);
-    home ??= callerOfHome(door);
-    return home(path, { ...call, headers: { ...call.headers, authorization: `Bearer ${door.key}` } });
+    home ??= callerOfHome({ ...door, silenceMs });
+    const signal = call.signal ?? AbortSignal.timeout(answerMs);
+    return home(path, { ...call, signal, headers: { ...call.headers, authorization: `Bearer ${door.key}` } });
   };
 }
 
@@ -43,4 +51,17 @@ export async function relay(
 
 export function attachmentOf(name: string, text: string): NonNullable<Sending["attachments"]>[number] {
   return { name, mediaType: "text/plain", data: Buffer.from(text).toString("base64") };
+}
+
+/** What a person answers leaves the device as any other words do. */
+export async function relayReply(
+  { parts, principal }: Own,
+  answer: string,
+  signal: AbortSignal,
+  send: () => Promise<unknown>,
+): Promise<void> {
+  const { throughUplink } = await import("../../device/uplink.ts");
+  await throughUplink(await parts.get("cell"), { principal, texts: [answer], label: undefined, signal }, () =>
+    send().then(() => ({ receipt: null })),
+  );
 }

@@ -45,9 +45,7 @@ export function fileTools(config: CellConfig, folders: Folder[]): BuiltIn[] {
   );
   const anywhere = z.strictObject({ path: z.string().max(1024).optional() });
   const tools = [
-    deviceTool(["list", "read", "Lists the files on this device."], anywhere, (run, given) =>
-      list(config, run, under(run, given.path)),
-    ),
+    deviceTool(["list", "read", "Lists files."], anywhere, (run, given) => list(config, run, under(run, given.path))),
     deviceTool(
       ["read", "read", `Reads a text file. The path starts with ${example(folders)}.`],
       z.strictObject({ path, page: z.int().min(1).max(1e6).optional() }),

@@ -11,7 +11,7 @@ export async function deviceTools({ config, get }: Pick<Composition, "config" | 
   const { folders = [], commands = [] } = config.device ?? {};
   const models = await get("localModels");
   const status = builtIn(
-    ["device.status", "read", "Tells this device's name, hardware and models."],
+    ["device.status", "read", "Tells which models are loaded on this device, and its name and hardware."],
     z.strictObject({}),
     () => ({
       status: "success",
