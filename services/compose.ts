@@ -7,6 +7,8 @@ import type { Guards } from "../cells/guard/findings.ts";
 import { compilePolicy, type Policy } from "../cells/policy/policy.ts";
 import type { Trust } from "../cells/proof/bundle.ts";
 import type { Cell } from "../cells/turn/ports.ts";
+import type { AdminContext } from "./admin/context.ts";
+import type { Dispatcher } from "./admin/dispatcher.ts";
 import { analyzersOf, cascadeOf, catalogOf, localModelSettings, reachableProviders } from "./catalog.ts";
 import type { CellConfig } from "./config/cell-schema.ts";
 import { LivePolicy } from "./config/live-policy.ts";
@@ -30,6 +32,7 @@ import { trustOf } from "./proof/trust.ts";
 import type { Budgets } from "./quota/open-budgets.ts";
 import type { Runner } from "./sessions/runner.ts";
 import type { Sweeper } from "./sessions/sweeper.ts";
+import type { Credentials } from "./signin/credentials.ts";
 import { newId, saltedDigest } from "./store/ids.ts";
 import type { OpenJournal } from "./store/open-journal.ts";
 import { openCellStore } from "./store/open-store.ts";
@@ -70,6 +73,9 @@ type Parts = {
   sweeper: Sweeper;
   witnessing: object | undefined;
   forgetting: object;
+  credentials: Credentials;
+  admin: AdminContext;
+  dispatcher: Dispatcher;
   gateway: GatewayContext;
 };
 
@@ -234,10 +240,45 @@ export function compose(config: CellConfig): Composition {
       };
       return closing(await followErasures({ ...held, store: await get("store"), onForgotten }));
     },
+    async credentials(): Promise<Credentials> {
+      return new (await import("./signin/credentials.ts")).Credentials({
+        keys: await get("keys"),
+        store: await get("store"),
+        policy: (await get("cell")).policy,
+        authority: (await get("fabric"))?.authority,
+        provider: undefined,
+      });
+    },
+    async admin(): Promise<AdminContext> {
+      const { cell, running, fabric, store, sessions, credentials, canRecord } = await get("gateway");
+      const [presence, egress] = [await get("presence"), await get("egress")];
+      return {
+        config,
+        cell,
+        running,
+        fabric,
+        store,
+        sessions,
+        credentials,
+        keys: await get("keys"),
+        toolServers: await get("toolServers"),
+        logger: await get("logger"),
+        localModels: await get("localModels"),
+        policy: cell.policy,
+        self: () => presence.member(),
+        providers: () => egress?.health() ?? [],
+        wakeups: (await get("budgets")).wakeups,
+        ready: async () => !running.draining && !fabric?.refusal && canRecord(),
+      };
+    },
+    dispatcher: async () => closing(new (await import("./admin/dispatcher.ts")).Dispatcher(await get("admin"))),
     gateway: async () => ({
+      config,
+      admin: () => get("dispatcher"),
       sessions: await get("sessions"),
       cell: await get("cell"),
-      keys: await get("keys"),
+      keys: await get("credentials"),
+      credentials: await get("credentials"),
       running: await get("running"),
       fabric: await get("fabric"),
       hops: await get("hops"),

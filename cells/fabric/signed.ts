@@ -4,7 +4,17 @@ import { z } from "zod";
 
 /** Each kind is signed under a DSSE type of its own, so that no signature can stand for another kind. */
 export type SignedKind =
-  "certificate" | "head" | "heartbeat" | "key" | "bundle" | "succession" | "device" | "credential" | "step" | "journal";
+  | "certificate"
+  | "head"
+  | "heartbeat"
+  | "key"
+  | "bundle"
+  | "succession"
+  | "device"
+  | "credential"
+  | "step"
+  | "journal"
+  | "pass";
 
 export type Signed = { payload: Uint8Array; signature: Uint8Array };
 

@@ -15,6 +15,8 @@ export type Member = {
   clearance: string;
   budget: Budget | undefined;
   groups: string[];
+  /** They have an entry of their own. */
+  alone?: true;
   /** In a clean room. */
   party: string | null;
 };
@@ -29,7 +31,8 @@ export type Workspace = {
   /** The cells that keep the budgets of the workspace and of its organisation. */
   homes: Record<"workspace" | "organization", string | null>;
   members: ReadonlyMap<string, Member>;
-  groups: ReadonlySet<string>;
+  /** What each group gives its members, in the policy's order. */
+  groups: ReadonlyMap<string, Member>;
   grants: Grant[];
   callerTools: "allow" | "deny";
   promptGuard: "taint" | "refuse";
@@ -61,6 +64,8 @@ export type Policy = {
   raising: ReadonlyMap<ValueKind, string>;
   visibleFrom: ReadonlyMap<ValueKind, string>;
   workspaces: ReadonlyMap<string, Workspace>;
+  /** Every group that it names anywhere. */
+  groups: ReadonlySet<string>;
   /** On an enrolled device, the one user who may use it. */
   holder?: string | undefined;
 };
@@ -81,6 +86,14 @@ export function compilePolicy(document: PolicyDocument, source: unknown = docume
     findMarking: markingFinder(labels, document.markings),
     raising: byKind("raisesTo"),
     visibleFrom: byKind("visibleFrom"),
+    groups: new Set(
+      [
+        document.operators,
+        document.auditors,
+        ...document.organizations.map(({ administrators }) => administrators),
+        ...document.workspaces.map(({ members }) => members),
+      ].flatMap((entries = []) => entries.flatMap(({ group }) => group ?? [])),
+    ),
     workspaces: new Map(
       document.workspaces.map((each) => [
         each.id,
@@ -115,7 +128,13 @@ function compileWorkspace(
     ingress: workspace.ingress,
     homes: { workspace: workspace.home ?? null, organization: organization?.home ?? null },
     members: compileMembers(workspace, floor),
-    groups: new Set(workspace.members.flatMap(({ group }) => group ?? [])),
+    groups: new Map(
+      workspace.members.flatMap((entry) =>
+        entry.group
+          ? [[entry.group, { ...settingsOf(entry, workspace.userBudget, floor), groups: [entry.group] }]]
+          : [],
+      ),
+    ),
     grants: workspace.tools,
     callerTools: workspace.callerTools,
     promptGuard: workspace.promptGuard,
@@ -131,6 +150,21 @@ function compileWorkspace(
   };
 }
 
+function settingsOf(
+  { user, role, clearance, budget, party }: PolicyDocument["workspaces"][number]["members"][number],
+  userBudget: Budget | undefined,
+  floor: string,
+): Member {
+  return {
+    role,
+    clearance: clearance ?? floor,
+    budget: budget ? { ...userBudget, ...budget } : userBudget,
+    groups: [],
+    party: party ?? null,
+    ...(user !== undefined && { alone: true }),
+  };
+}
+
 /** A user's own entry holds, and otherwise that of the first group that lists them. */
 function compileMembers(
   { members, userBudget }: PolicyDocument["workspaces"][number],
@@ -138,15 +172,9 @@ function compileMembers(
 ): Map<string, Member> {
   const compiled = new Map<string, Member>();
   for (const entry of [...members.filter(({ user }) => user), ...members.filter(({ group }) => group)]) {
-    const { user, group, users = [], role, clearance = floor, budget, party = null } = entry;
+    const { user, group, users = [] } = entry;
     for (const name of user ? [user] : users) {
-      const member = compiled.get(name) ?? {
-        role,
-        clearance,
-        budget: budget ? { ...userBudget, ...budget } : userBudget,
-        groups: [],
-        party,
-      };
+      const member = compiled.get(name) ?? settingsOf(entry, userBudget, floor);
       if (group) member.groups.push(group);
       compiled.set(name, member);
     }

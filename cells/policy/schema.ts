@@ -15,7 +15,9 @@ const member = z.strictObject({
     .array(userSchema)
     .max(100_000)
     .optional()
-    .describe("Who is in the group. One who is also listed alone keeps those settings."),
+    .describe(
+      "Who is in the group, beside those whose OIDC token names it. One who is also listed alone keeps those settings.",
+    ),
   party: idSchema.optional().describe("In a clean room, one of its `parties`."),
   role: anyCase(z.enum(["owner", "member"]))
     .default("member")
@@ -23,6 +25,18 @@ const member = z.strictObject({
   clearance: labelSchema.optional().describe("The highest label this person may receive. Default: the workspace's."),
   budget: budgetSchema.optional().describe("Overrides keys of the workspace's `userBudget` for this person."),
 });
+
+const people = z
+  .array(
+    z
+      .strictObject({
+        user: userSchema.optional().describe("A user who signs in."),
+        group: userSchema.optional().describe("In place of `user`: a group in their OIDC token."),
+      })
+      .refine(({ user, group }) => (user === undefined) !== (group === undefined), "needs either a user or a group"),
+  )
+  .max(1000)
+  .optional();
 
 const enabledModels = z.array(z.string()).max(256).optional();
 
@@ -115,6 +129,7 @@ const organization = z.strictObject({
     .max(4000)
     .optional()
     .describe("House rules for the assistant in its sessions. They grant nothing."),
+  administrators: people.describe("Who may edit its instructions."),
   budget: budgetSchema.optional().describe("For all its workspaces together."),
   home: idSchema
     .optional()
@@ -138,6 +153,8 @@ const document = z.strictObject({
     .describe("Higher labels stay local. Default: `internal`; without such a label, all do."),
   kinds: kinds.prefault({}).describe("Rules for kinds of value."),
   markings: z.array(marking).max(100).default([]).describe("Markings, beside the labels' own names as banners."),
+  operators: people.describe("Who may use the whole admin API once signed in."),
+  auditors: people.describe("Who may read through the admin API once signed in."),
   organizations: z.array(organization).max(10_000).default([]).describe("Groups of workspaces."),
   workspaces: z.array(workspace).max(10_000).describe("The boundaries of a chat."),
 });

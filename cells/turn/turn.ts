@@ -7,7 +7,13 @@ import type { Cell, SaltedDigest } from "./ports.ts";
 import type { Headroom } from "./quota.ts";
 
 /** The asker inside one workspace. `id` is opaque, and is all that a receipt says of the person. */
-export type Principal = { id: string; user: string; workspace: string; ceiling?: string | undefined };
+export type Principal = {
+  id: string;
+  user: string;
+  workspace: string;
+  ceiling?: string | undefined;
+  groups?: string[] | undefined;
+};
 
 /** What a way in knows before it reads the request. */
 export type Caller = {

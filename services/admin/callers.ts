@@ -1,12 +1,12 @@
 import { Fault, notice } from "../../cells/turn/notice.ts";
-import type { ApiKeys } from "../keys/api-keys.ts";
+import type { Credentials } from "../signin/credentials.ts";
 import type { AdminRole, KeyHolder } from "../store/keys.ts";
 
 const maxCallsPerKey = 32;
 const maxCalls = 256;
 const recheckMs = 500;
 
-/** `by` is the key's id. `signal` aborts with a `Fault` when the key stops being good, or the cell shuts down. */
+/** `key` is for other cells, and `by` is its id. `signal` aborts with a `Fault` when the key stops being good, or the cell shuts down. */
 export type Caller = { key: string; by: string; signal: AbortSignal; leave(): void };
 
 const recovery =
@@ -14,17 +14,17 @@ const recovery =
 
 /** The calls that are open, each for as long as its key is good. */
 export class Callers {
-  readonly #keys: ApiKeys;
+  readonly #credentials: Credentials;
   readonly #open = new Map<AbortController, string>();
   #closed: Fault | undefined;
 
-  constructor(keys: ApiKeys) {
-    this.#keys = keys;
+  constructor(credentials: Credentials) {
+    this.#credentials = credentials;
   }
 
   /** An operator may do all that an auditor may. The call also ends when `gone` aborts. */
   async enter(key: string, needed: AdminRole, gone: AbortSignal): Promise<Caller> {
-    const { key: by } = await this.#holderOf(key, needed);
+    const { key: by, pass } = await this.#holderOf(key, needed);
     gone.throwIfAborted();
     if (this.#closed) throw this.#closed;
     if ([...this.#open.values()].filter((id) => id === by).length >= maxCallsPerKey)
@@ -41,7 +41,7 @@ export class Callers {
       gone.removeEventListener("abort", leave);
       this.#open.delete(call);
     });
-    return { key, by, signal: call.signal, leave };
+    return { key: pass?.() ?? key, by, signal: call.signal, leave };
   }
 
   close(): void {
@@ -50,7 +50,7 @@ export class Callers {
   }
 
   async #holderOf(key: string, needed: AdminRole): Promise<KeyHolder> {
-    const holder = await this.#keys.holderOf(key);
+    const holder = await this.#credentials.adminOf(key);
     if (!holder) {
       const message = key ? "The key is unknown, expired or revoked." : "The call has no key.";
       throw new Fault(notice("unauthenticated", message, { recovery }));

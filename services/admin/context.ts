@@ -10,6 +10,7 @@ import type { LocalModels } from "../inference/local-models.ts";
 import type { ApiKeys } from "../keys/api-keys.ts";
 import type { Wakeups } from "../replicas/wakeups.ts";
 import type { Runner } from "../sessions/runner.ts";
+import type { Credentials } from "../signin/credentials.ts";
 import type { Store } from "../store/store.ts";
 import type { ToolReviews } from "./tool-reviews.ts";
 
@@ -23,6 +24,7 @@ export type AdminContext = {
   /** Absent on a lone cell. */
   fabric: Fabric | undefined;
   keys: ApiKeys;
+  credentials: Credentials;
   store: Store;
   sessions: Runner;
   localModels: LocalModels;

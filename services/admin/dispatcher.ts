@@ -21,14 +21,14 @@ export type Incoming = {
 
 type AnyHandler = (request: unknown, call: Call) => Promise<object> | AsyncIterable<object>;
 
-/** Runs the methods, for gRPC and for other cells alike. */
+/** Runs the methods, for gRPC, HTTP and other cells alike. */
 export class Dispatcher {
   readonly callers: Callers;
   readonly #context: AdminContext;
   readonly #replicas: Replicas;
 
   constructor(context: AdminContext) {
-    this.callers = new Callers(context.keys);
+    this.callers = new Callers(context.credentials);
     this.#context = context;
     this.#replicas = new Replicas(context);
     context.fabric?.peers.serve(carriedMethod, (bytes, _from, signal) => {

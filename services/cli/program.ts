@@ -57,6 +57,11 @@ function addRunning(program: Command): void {
     .option("--listen <host:port>", "the API's address (first run: 127.0.0.1:8080)")
     .action(async (options) => (await import("./up/up.ts")).up(options));
   onCell(program, "serve", "Run a cell").action(async (options) => (await import("./serve.ts")).serve(options));
+  onCell(program, "console", "Print a one-time link that signs a browser in to the console")
+    .option("--user <user>", "who signs in (default: the first owner, as an operator)")
+    .addOption(new Option("--role <role>", "also open the admin API to them").choices(adminRoles))
+    .addOption(new Option("--sign-out <user>", "end all of a user's sign-ins instead").conflicts(["user", "role"]))
+    .action(async (options) => (await import("./console.ts")).openConsole(options));
   addAssistant(program);
   onCell(program, "usage", "Print tokens and turns")
     .addOption(new Option("--by <dimension>", "what each row is").choices(dimensions).default("workspace"))

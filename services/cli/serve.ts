@@ -50,7 +50,7 @@ export async function runCell(
   await withCell(config, async (parts) => {
     const { get } = parts;
     const context = await get("gateway");
-    const { cell, running, fabric, hops, canRecord } = context;
+    const { cell, running, fabric, hops } = context;
     const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
     if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
     else if (!(await get("standing"))) await followPolicy(parts);
@@ -69,24 +69,7 @@ export async function runCell(
         offers: () => offersOf(cell, localModels),
       };
       fabric?.announce();
-      const egress = await get("egress");
-      admin = await startAdmin({
-        cell,
-        running,
-        fabric,
-        keys: await get("keys"),
-        store: context.store,
-        sessions: context.sessions,
-        toolServers: await get("toolServers"),
-        config,
-        logger,
-        localModels,
-        policy: cell.policy,
-        self: () => presence.member(),
-        providers: () => egress?.health() ?? [],
-        wakeups: (await get("budgets")).wakeups,
-        ready: async () => !running.draining && !fabric?.refusal && canRecord(),
-      });
+      admin = await startAdmin(await get("admin"), context.admin);
       withdraw = await postAddress(address, gateway.url, config.store !== undefined);
       logger.info(
         { url: gateway.url, admin: admin.address, version, tier: cell.tier, models: [...cell.catalog.keys()] },

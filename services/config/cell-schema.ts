@@ -6,6 +6,7 @@ import { profileNames } from "../../cells/turn/profiles/names.ts";
 import { deviceSchema } from "./device-schema.ts";
 import { envName, fabricSchema } from "./fabric-schema.ts";
 import { parseListen } from "./listen.ts";
+import { oidcSchema } from "./oidc-schema.ts";
 import { providerSchema } from "./provider-schema.ts";
 import { toolServerSchema } from "./tool-server-schema.ts";
 
@@ -50,6 +51,10 @@ const http = z.strictObject({
     .optional()
     .describe("The address that clients use, where a proxy stands in front."),
   tls: tls.optional().describe("Serves HTTPS."),
+  adminKeys: z
+    .boolean()
+    .optional()
+    .describe("Takes admin keys and OIDC tokens for the admin API. Default: only where `admin` is open as widely."),
   maxBodyMb: z.int().min(1).max(64).default(16).describe("The largest request body."),
   drainSeconds: z.number().min(0).max(3600).default(30).describe("How long running turns may go on after a stop."),
 });
@@ -123,6 +128,7 @@ const document = z.strictObject({
   cell: cell.describe("Who this cell is."),
   http: http.prefault({}).describe("The API's listener."),
   admin: admin.optional().describe("The gRPC admin API's listener. Default: none."),
+  oidc: oidcSchema.optional().describe("An identity provider, for bearer tokens and for signing in to the console."),
   policy: path.optional().describe("A lone cell's policy file, reloaded when it changes. Default: ./policy.yaml."),
   fabric: fabricSchema.optional().describe("Joins a fabric, whose signed policy takes the place of `policy`."),
   device: deviceSchema.optional().describe("Makes this cell a device, which has no vendor and joins no NATS."),
@@ -194,12 +200,12 @@ function checkCascade({ cascade, models }: CellConfig, check: References): void 
   }
 }
 
-function checkToolServers({ toolServers, providers, store, fabric }: CellConfig, check: References): void {
+function checkToolServers({ toolServers, providers, store, fabric, oidc }: CellConfig, check: References): void {
   check.unique(
     toolServers.map(({ name }) => name),
     (at) => ["toolServers", at, "name"],
   );
-  const secrets = [store, fabric, ...providers]
+  const secrets = [store, fabric, oidc, ...providers]
     .flatMap((section) => Object.entries(section ?? {}))
     .flatMap(([key, variable]) => (key.endsWith("Env") ? [variable] : []));
   for (const [at, { passEnv = [] }] of toolServers.entries()) {

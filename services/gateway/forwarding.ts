@@ -83,7 +83,7 @@ async function handOver(
     "cloister.peer": to.cell,
     "cloister.workspace": turn.caller.principal.workspace,
   });
-  const headers: Record<string, string> = { "x-api-key": keyOf(arrival.headers) ?? "" };
+  const headers: Record<string, string> = { "x-api-key": arrival.holder.pass?.() ?? keyOf(arrival.headers) ?? "" };
   for (const name of passedHeaders) if (arrival.headers[name]) headers[name] = String(arrival.headers[name]);
   if (hop.traceparent) headers.traceparent = hop.traceparent;
   const request = create(ForwardRequestSchema, {

@@ -36,7 +36,13 @@ export type Gateway = {
 };
 
 export async function startGateway(http: CellConfig["http"], context: GatewayContext): Promise<Gateway> {
+  const [{ registerSignIn }, { serveConsole }] = await Promise.all([
+    import("../signin/routes.ts"),
+    import("../console/serve.ts"),
+  ]);
   const app = createApp(http, context, await loadTls(http));
+  registerSignIn(app, http, context);
+  serveConsole(app, http);
   const listen = parseListen(http.listen) as Listen;
   await app.listen(listen).catch((error: unknown) => Promise.reject(listenError(http.listen, error)));
   const { address, family, port } = app.server.address() as AddressInfo;

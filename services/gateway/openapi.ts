@@ -2,6 +2,7 @@ import { z } from "zod";
 import { bundleSchema, trustSchema } from "../../cells/proof/bundle.ts";
 import { version } from "../config/version.ts";
 import { syncOperation } from "../device/sync-route.ts";
+import { signInOperations } from "../signin/operations.ts";
 import {
   anthropicErrorSchema,
   messageEventSchema,
@@ -134,6 +135,7 @@ const operations: Operation[] = [
     open: true,
   },
   syncOperation,
+  ...signInOperations,
   ...documentOperations,
   ...assistantRoutes.map(({ operation }) => operation),
 ];

@@ -8,7 +8,7 @@ import type { Cell } from "../../cells/turn/ports.ts";
 import { standingOf } from "../../cells/turn/site.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import { type Dimension, dimensions, sumUsage, type UsageReport } from "../store/usage-query.ts";
-import { authenticate, type GatewayContext, keyOf } from "./context.ts";
+import { authenticate, type GatewayContext, keyForOthers, keyOf } from "./context.ts";
 import { validate } from "./json-body.ts";
 import { receiptsOf, receiptsQuerySchema } from "./own-receipts.ts";
 import { otherCells, sharedRead } from "./shared-read.ts";
@@ -136,7 +136,8 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, fabri
     const own = await ownUsage(key, query);
     if (!fabric) return own;
     const others = [...otherCells(fabric.peers).values()];
-    const reports = await Promise.all(others.map((member) => usageFrom(member, key, query).catch(() => undefined)));
+    const shown = await keyForOthers(keys, key);
+    const reports = await Promise.all(others.map((member) => usageFrom(member, shown, query).catch(() => undefined)));
     const cells = [cell.id, ...others.flatMap((member, at) => (reports[at] ? member.cell : []))];
     return { ...sumUsage([own, ...reports.filter((report) => report !== undefined)], query.by), cells };
   });

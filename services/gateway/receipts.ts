@@ -5,7 +5,7 @@ import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import { welcome } from "../../cells/workspace/welcome.ts";
 import { own, visible } from "../sessions/access.ts";
-import { authenticate, type GatewayContext, keyOf } from "./context.ts";
+import { authenticate, type GatewayContext, keyForOthers, keyOf } from "./context.ts";
 import { validate } from "./json-body.ts";
 import { receiptOf } from "./own-receipts.ts";
 import { otherCells, sharedRead } from "./shared-read.ts";
@@ -55,7 +55,7 @@ export function registerReceipts(app: FastifyInstance, context: GatewayContext):
     reply.header("cache-control", "no-store");
     if (keeper === cell.id || !(member ?? fabric?.roster.unrevoked().some((each) => each.cell === keeper)))
       return ownReceipt(key, id, disclose);
-    await authenticate(keys, key);
+    const shown = await keyForOthers(keys, key);
     const away = new Fault(notice("overloaded", `${keeper}, which keeps this receipt, cannot be reached.`));
     if (!member) throw away;
     // This cell may be outside the pin.
@@ -66,7 +66,7 @@ export function registerReceipts(app: FastifyInstance, context: GatewayContext):
         address: member.url,
       });
     }
-    return receiptFrom(member, key, id).catch((error: unknown) =>
+    return receiptFrom(member, shown, id).catch((error: unknown) =>
       Promise.reject(error instanceof Fault ? error : away),
     );
   });

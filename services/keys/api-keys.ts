@@ -6,7 +6,7 @@ import type { AdminRole, KeyHolder, KeyListing } from "../store/keys.ts";
 import type { Store } from "../store/store.ts";
 
 /** How long a process may trust what it last read of a key. `revoke` waits this out. */
-const cacheMs = 500;
+export const cacheMs = 500;
 
 const keyShape = /^clo_([0-9a-f]{12})_[0-9a-f]{64}$/;
 
@@ -49,8 +49,10 @@ export class ApiKeys {
 
   async holderOf(key: string): Promise<KeyHolder | undefined> {
     if (isCredential(key)) return this.#ofDevice?.(key);
-    if (!keyShape.test(key)) return undefined;
-    const digest = hash("sha256", key);
+    return isApiKey(key) ? this.holderOfDigest(hash("sha256", key)) : undefined;
+  }
+
+  async holderOfDigest(digest: string): Promise<KeyHolder | undefined> {
     let lookup = this.#known.get(digest);
     if (!lookup) {
       lookup = this.#store.findKey(digest);
@@ -68,6 +70,8 @@ export class ApiKeys {
     return found;
   }
 }
+
+export const isApiKey = (key: string): boolean => keyShape.test(key);
 
 export function idOfKey(keyOrId: string): string {
   return keyShape.exec(keyOrId)?.[1] ?? keyOrId;

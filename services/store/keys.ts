@@ -27,6 +27,8 @@ export type KeyListing = KeyRecord & {
 export type KeyHolder = Pick<KeyListing, "agent" | "role" | "expiresAtMs" | "leasedUntilMs"> & {
   key: string;
   principal: Principal;
+  /** What to show another cell, where the credential means nothing to it. */
+  pass?(): string;
 };
 
 /** The id is random and not derived from the name, so deleting this row unlinks a person from their receipts. */

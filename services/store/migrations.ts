@@ -8,6 +8,7 @@ import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
+import { keepSignIns } from "./sign-ins.ts";
 import { keepSteps } from "./steps.ts";
 import type { Database, Dialect } from "./tables.ts";
 import { pinTools } from "./tool-pins.ts";
@@ -27,6 +28,7 @@ export const migrations = {
   "011-knowledge": keepKnowledge,
   "012-councils": keepCouncils,
   "013-journal-steps": keepSteps,
+  "014-sign-ins": keepSignIns,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -13,6 +13,7 @@ import { logKeyStore } from "./log-keys.ts";
 import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import { sessionStore } from "./sessions/session-store.ts";
+import { signInStore } from "./sign-ins.ts";
 import { stepStore } from "./steps.ts";
 import type { Store } from "./store.ts";
 import type { Database, Dialect } from "./tables.ts";
@@ -60,6 +61,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...sessionStore(db),
     ...councilStore(db, log),
     ...stepStore(db, log),
+    ...signInStore(db),
     ...proofs,
     ...logKeyStore(db, log, proofs),
     ...erasureStore(db, log, dialect),

@@ -22,6 +22,7 @@ import type { ProofStore } from "./proof/proof-store.ts";
 import type { FabricRecord } from "./records.ts";
 import { hasRoom } from "./room.ts";
 import type { SessionStore } from "./sessions/session-store.ts";
+import type { SignInStore } from "./sign-ins.ts";
 import type { StepStore } from "./steps.ts";
 import type { ToolPinStore } from "./tool-pins.ts";
 import type { OpenCharge, TurnChanges } from "./turns.ts";
@@ -37,6 +38,7 @@ export interface Store
     LogKeyStore,
     ToolPinStore,
     SessionStore,
+    SignInStore,
     StepStore,
     ProofStore {
   /**

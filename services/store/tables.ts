@@ -6,6 +6,7 @@ import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { KnowledgeTables } from "./knowledge/schema.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
+import type { SignInTables } from "./sign-ins.ts";
 import type { StepTables } from "./steps.ts";
 import type { ToolPinTables } from "./tool-pins.ts";
 
@@ -19,6 +20,7 @@ export type Tables = ChangeTables &
   EvidenceTables &
   KnowledgeTables &
   SessionTables &
+  SignInTables &
   StepTables &
   TombstoneTables &
   ToolPinTables & {

@@ -12,6 +12,7 @@ import { UsageError } from "../../config/usage-error.ts";
 import { maxYamlMb } from "../../config/yaml-file.ts";
 import { idOfKey } from "../../keys/api-keys.ts";
 import { findMember } from "../../keys/members.ts";
+import { makeLink } from "../../signin/sign-ins.ts";
 import { homeFolder, rememberCell } from "../home.ts";
 import { print, say } from "../output.ts";
 import { lockForServing, runCell } from "../serve.ts";
@@ -77,7 +78,9 @@ async function welcome({ get }: Composition, url: string, folder: string, config
       `Cloister is running at ${url}. The policy names no owner, so make a key with \`cloister key create\`.`,
     );
   }
-  const key = await (await get("keys")).create(findMember(cell.policy(), {}));
+  const owner = findMember(cell.policy(), {});
+  const key = await (await get("keys")).create(owner);
+  const link = await makeLink(await get("store"), url, { user: owner.user, role: "operator" });
   // The cell publishes it later if this fails.
   await (await get("fabric"))?.announceKey(idOfKey(key)).catch(() => {});
   const body = JSON.stringify({ model: "auto", messages: [{ role: "user", content: "Say hello in one sentence." }] });
@@ -87,6 +90,8 @@ async function welcome({ get }: Composition, url: string, folder: string, config
   print(`
 Cloister is running. Its settings and data are in ${folder}
 
+  Console   ${link}
+            (it works once; \`${command} console${configFlag}\` makes another)
   Base URL  ${base}/v1
   API key   ${key}
             (the manual calls it $CLOISTER_KEY)

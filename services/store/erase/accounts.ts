@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { sql } from "kysely";
+import { endSignIns } from "../sign-ins.ts";
 import type { Database } from "../tables.ts";
 import { type Subject, within } from "./subject.ts";
 import { bury, nameless, standInFor } from "./tombstones.ts";
@@ -10,6 +11,7 @@ const leavesAtOnce = 20_000;
 export async function shutOut(db: Database, subject: Subject): Promise<void> {
   const { ids } = subject;
   await bury(db, "principal", ids.slice(1));
+  await endSignIns(db, subject.user);
   await db
     .updateTable("api_keys")
     .set(({ fn, val }) => ({ agent: null, revoked_at_ms: fn.coalesce("revoked_at_ms", val(Date.now())) }))

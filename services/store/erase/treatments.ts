@@ -26,6 +26,7 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   ],
   knowledge_sources: ["deleted", "with the entry"],
   knowledge_terms: ["deleted", "with the entry"],
+  sign_ins: ["deleted", "all their sign-ins and links, with their groups"],
   allowances: ["deleted", "those of their own budget"],
   leaves: ["unnamed", "the salts go; the statement has only an opaque id"],
   journal_steps: [
