@@ -153,7 +153,7 @@ function replaceDist(files) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, contents);
   }
-  for (const path of stale) rmSync(path);
+  for (const path of stale) if (!path.startsWith(resolve("dist/console"))) rmSync(path);
 }
 
 const programs = [...sourcesOf(manifest.bin), ...sourcesOf(manifest.imports)];
@@ -161,5 +161,10 @@ const libraries = sourcesOf(manifest.exports);
 const results = await Promise.all([...programs.map(buildProgram), ...libraries.map(buildLibrary)]);
 replaceDist([...results.flatMap(({ outputFiles }) => outputFiles), noticesOf(results)]);
 for (const path of Object.values(manifest.bin)) chmodSync(path, 0o755);
-if (minimal) console.error("Built without optional packages: there are no type declarations for cloister/verify.");
-else if (libraries.length > 0) execSync("tsc -p tsconfig.build.json", { stdio: "inherit" });
+if (minimal)
+  console.error(
+    "Built without optional packages: there is no console, and there are no type declarations for cloister/verify.",
+  );
+else
+  for (const command of ["tsc -p tsconfig.build.json", "vite build services/console"])
+    execSync(command, { stdio: "inherit" });

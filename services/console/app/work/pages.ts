@@ -1,0 +1,3 @@
+import type { PageEntry } from "../shell/pages.ts";
+
+export const workPages: PageEntry[] = [];
