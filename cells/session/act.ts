@@ -10,6 +10,7 @@ import { labelOfText } from "../workspace/masking.ts";
 import { welcome } from "../workspace/welcome.ts";
 import { bindText, checkSources } from "./binding.ts";
 import type { Outcome } from "./built-in.ts";
+import { noteDeparture } from "./departures.ts";
 import { type Judgement, judge, type Prepared } from "./judge.ts";
 import type { PartOf } from "./parts.ts";
 import { commitStep, type Run, workspaceOf } from "./run.ts";
@@ -88,6 +89,7 @@ async function recordStart(run: Run, call: Call, { facts }: Judgement): Promise<
 async function send(run: Run, { facts }: Judgement, { request, aliases }: Prepared): Promise<Outcome | "unknown"> {
   const { turn } = run;
   const { principal, signal } = turn.caller;
+  if (aliases) noteDeparture(run.answer, request.name, request.arguments, aliases);
   const answer = await run.servers.call(request, { principal, label: turn.label, receipt: turn.id, signal });
   if (answer.status === "unknown") {
     signal.throwIfAborted();

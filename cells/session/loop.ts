@@ -3,6 +3,7 @@ import { act } from "./act.ts";
 import { bindContext, checkSources } from "./binding.ts";
 import { citationsFor } from "./citations.ts";
 import { conductPartial } from "./conduct.ts";
+import { noteDeparture } from "./departures.ts";
 import { type Ending, endRun, failRun } from "./ending.ts";
 import { type PartOf, type SessionMessage, textOf } from "./parts.ts";
 import { writePlan } from "./plan.ts";
@@ -19,6 +20,7 @@ const inputCut: PartOf<"notice"> = {
 
 /** Works on the session's last message until it ends or must wait. All that it goes by is in the message and `work`. */
 export async function runSession(run: Run): Promise<void> {
+  if (!run.work.seat) run.turn.departing = (...sent): void => noteDeparture(run.answer, ...sent);
   try {
     await checkSources(run);
     const conducted = await conductPartial(run);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { decisionKinds } from "../tools/decision.ts";
 import { modes, rulingSchema } from "../tools/gate.ts";
 import { attachmentKinds } from "../turn/message.ts";
+import type { Departure } from "./departures.ts";
 
 export const resultStatuses = [
   "success",
@@ -90,6 +91,7 @@ export type SessionMessage = ShownMessage & {
   seq: number;
   /** Each time that uncommitted parts may have been lost, how many were kept. */
   rewinds: number[];
+  departures?: Departure[] | undefined;
 };
 
 export function textOf({ parts }: Pick<SessionMessage, "parts">): string {

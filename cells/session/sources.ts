@@ -25,12 +25,18 @@ export function shown(
 ): SessionMessage {
   const derived = message.role === "assistant" && isDerivedFrom(access.spans, access.unreadable, message.seq);
   return derived || !clears(access.labels, access.clearance, message.label)
-    ? { ...message, parts: [{ type: "withheld" }] }
+    ? { ...message, parts: [{ type: "withheld" }], departures: [] }
     : message;
 }
 
 /** Without what is only the cell's business. */
-export function publicMessage({ seq: _seq, rewinds: _rewinds, parts, ...message }: SessionMessage): ShownMessage {
+export function publicMessage({
+  seq: _seq,
+  rewinds: _rewinds,
+  departures: _departures,
+  parts,
+  ...message
+}: SessionMessage): ShownMessage {
   return { ...message, parts: parts.map(publicPart) };
 }
 

@@ -113,6 +113,7 @@ async function* reason(
 ): AsyncGenerator<TurnEvent[], TurnEvent[]> {
   const [intercept, asked] = [work.inspection.intercept(), work.inspection.contents.request];
   const { trip, output } = await firstToRespond(turn, work, async ({ model, request, aliases, call, maxTokens }) => {
+    if (aliases) turn.departing?.((turn.candidate as Candidate).model, request, aliases);
     const stream = model.chat(adjusted(request, maxTokens, turn), call)[Symbol.asyncIterator]();
     return {
       stream,

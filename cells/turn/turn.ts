@@ -1,8 +1,8 @@
-import type { AliasEntry } from "../guard/aliases.ts";
+import type { AliasEntry, Aliases } from "../guard/aliases.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Bound, Decision, LabelSource, Receipt, Taint } from "../proof/receipt.ts";
-import type { Usage } from "./model.ts";
+import type { ChatRequest, Usage } from "./model.ts";
 import type { Cell, SaltedDigest } from "./ports.ts";
 import type { Headroom } from "./quota.ts";
 
@@ -54,6 +54,8 @@ export type Turn = {
   session: Receipt["predicate"]["session"];
   uplink?: Receipt["predicate"]["uplink"];
   conducted?: string;
+  /** A session is told what goes to a vendor. */
+  departing?(model: string, request: ChatRequest, aliases: Aliases): void;
   council?: Receipt["predicate"]["council"];
   /** The session's, which keeps them from turn to turn. */
   aliases: AliasEntry[] | undefined;

@@ -1,6 +1,8 @@
 // What a person decides, asks to have remembered, and may know of the workspace.
+
 import { z } from "zod";
 import { cleanRoomSchema } from "../../../cells/policy/assistant-schema.ts";
+import { routeSchema } from "../../../cells/policy/facts.ts";
 import { clears, higher } from "../../../cells/policy/labels.ts";
 import { noteLimits } from "../../../cells/session/state.ts";
 import { decisionSchema, decisionStatuses, replySchema } from "../../../cells/tools/decision.ts";
@@ -34,6 +36,10 @@ const workspaceSchema = z.object({
     groups: z.array(z.string()),
     party: z.string().nullable(),
   }),
+  labels: z.array(z.string()),
+  models: z
+    .array(z.object({ name: z.string(), route: routeSchema, accepts: z.array(z.string()) }))
+    .describe("This cell's chat models, with the attachments that each would be given."),
   tools: z.array(grantSchema),
   cleanRoom: cleanRoomSchema.nullable(),
 });
@@ -173,7 +179,16 @@ export const peopleRoutes = [
       response: workspaceSchema,
     },
     "keep",
-    async ({ who, standing: { workspace, member } }) => {
+    async ({ who, cell, standing: { policy, workspace, member } }) => {
+      const models = [...cell.catalog.values()].flatMap(({ listing: { name, route, purpose, accepts } }) =>
+        purpose === "chat"
+          ? {
+              name,
+              route,
+              accepts: accepts.filter((kind) => route === "local" || workspace.relayAttachments.includes(kind)),
+            }
+          : [],
+      );
       const {
         id,
         organization,
@@ -193,6 +208,8 @@ export const peopleRoutes = [
         residency,
         retentionDays,
         you: { user: who.user, role, clearance, groups, party },
+        labels: policy.labels,
+        models,
         tools,
         cleanRoom,
       };

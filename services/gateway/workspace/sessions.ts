@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { councilPrefix } from "../../../cells/council/state.ts";
 import { clears } from "../../../cells/policy/labels.ts";
+import { departureSchema } from "../../../cells/session/departures.ts";
 import { messageSchema, type ShownMessage } from "../../../cells/session/parts.ts";
 import { publicMessage } from "../../../cells/session/sources.ts";
 import { newState, type Session } from "../../../cells/session/state.ts";
@@ -104,12 +105,22 @@ export const sessionRoutes = [
       path: "/v1/sessions",
       id: "listSessions",
       summary: "The caller's sessions, the latest first",
-      query: z.strictObject({ limit: count(1000, 100), offset: z.coerce.number().int().min(0).max(1e7).default(0) }),
+      query: z.strictObject({
+        q: z.string().max(200).optional().describe("Only those with this in their title."),
+        limit: count(1000, 100),
+        offset: z.coerce.number().int().min(0).max(1e7).default(0),
+      }),
       response: z.object({ sessions: z.array(listing), more: z.boolean() }),
     },
     "keep",
-    async ({ who, query: { limit, offset }, store, standing: { policy, member } }) => {
-      const found = await store.listSessions(who.id, { offset, limit: limit + 1 });
+    async ({ who, query: { q, limit, offset }, store, standing: { policy, member } }) => {
+      const found = await store.listSessions(who.id, {
+        offset,
+        limit: limit + 1,
+        titled: q
+          ? { text: q, labels: policy.labels.slice(0, policy.labels.indexOf(member.clearance) + 1) }
+          : undefined,
+      });
       const sessions = found.slice(0, limit).map(({ label, ...each }) => ({
         ...each,
         title: label === null || clears(policy.labels, member.clearance, label) ? each.title : null,
@@ -248,6 +259,20 @@ export const sessionRoutes = [
         );
       await store.rateMessage(id, found.seq, body.rating);
       return { id: message };
+    },
+  ),
+  route(
+    {
+      method: "get",
+      path: "/v1/sessions/{id}/messages/{message}/departures",
+      id: "listDepartures",
+      summary: "What left the organisation for an answer: its last eight sendings, with their aliases",
+      response: z.object({ departures: z.array(departureSchema) }),
+    },
+    "keep",
+    async ({ who, params: { id, message }, store, sessions }) => {
+      const [found] = await visible(sessions.parts, who, id, await store.readMessages({ session: id, id: message }));
+      return { departures: found?.departures ?? [] };
     },
   ),
   route(

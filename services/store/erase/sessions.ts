@@ -42,7 +42,7 @@ function withoutAnswer(messages: SessionMessage[], decision: string, answer: str
       if (part.type === "tool_result" && part.callId === asked.callId)
         part.text = part.text.replaceAll(answer, "[erased]");
     }
-    return [message];
+    return [{ ...message, departures: [] }];
   }
   return undefined;
 }
@@ -73,7 +73,7 @@ function withoutSources(session: Session, messages: SessionMessage[], gone: Set<
   );
   const inUse = openSourceIds(state.sources).some((id) => gone.has(id));
   if (quoting.length === 0 && !inUse) return undefined;
-  for (const message of quoting) message.parts = [{ type: "withheld" }];
+  for (const message of quoting) Object.assign(message, { parts: [{ type: "withheld" }], departures: [] });
   if (state.summary && derived(state.summary.madeAt)) state.summary.text = "";
   // They hold values from the documents. The next relay makes again those that are still needed.
   state.aliases = [];

@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { councilPrefix } from "../../../cells/council/state.ts";
 import type { SessionMessage } from "../../../cells/session/parts.ts";
 import { openSourceIds } from "../../../cells/session/sources.ts";
@@ -140,13 +141,19 @@ export async function configureSession(db: Database, id: string, settings: Setti
 export function listSessions(
   db: Database,
   principal: string,
-  page: { offset: number; limit: number },
+  { titled, ...page }: { offset: number; limit: number; titled?: { text: string; labels: string[] } | undefined },
 ): Promise<(SessionListing & { label: string | null })[]> {
   return db
     .selectFrom("sessions")
     .select([...listed, "label"])
     .where("principal", "=", principal)
     .where("model", "not like", `${councilPrefix}%`)
+    .$if(titled !== undefined, (all) =>
+      all
+        .where(sql<boolean>`replace(lower(title), lower(${titled?.text}), '') <> lower(title)`)
+        // A title that its owner may not see must not be found by guessing either.
+        .where((is) => is.or([is("label", "is", null), is("label", "in", titled?.labels ?? [])])),
+    )
     .orderBy("updated_at_ms", "desc")
     .orderBy("id")
     .limit(page.limit)

@@ -1,0 +1,10 @@
+import { afterAll, beforeAll, describe } from "vitest";
+import { chatSteps } from "./console/chat.ts";
+import { type Console, startConsole } from "./support/console.ts";
+
+// One cell and one browser serve every page's steps, since starting them takes longer than the steps do.
+const world = {} as Console;
+beforeAll(async () => void Object.assign(world, await startConsole()));
+afterAll(() => world.stop());
+
+describe("chat", () => chatSteps(world));

@@ -1,0 +1,118 @@
+import { gzipSync } from "node:zlib";
+import type { Page } from "playwright-core";
+import { expect, it } from "vitest";
+import { calling, stepping } from "../support/assistant.ts";
+import { eventually } from "../support/cell.ts";
+import { type Console, hostile } from "../support/console.ts";
+
+const rich = `The lease has **three** deadlines:
+
+| What | When |
+|---|---|
+| Notice | 30 June |
+| Rent review | 1 January |
+
+\`\`\`sh
+cloister docs search "notice period"
+\`\`\``;
+
+export function chatSteps(world: Console): void {
+  let page: Page;
+  const answer = () => page.getByRole("article", { name: "Assistant" }).last();
+  const ended = () => answer().getByRole("link", { name: "Receipt" }).waitFor();
+  async function say(text: string) {
+    const before = await page.getByRole("article").count();
+    await page.getByRole("textbox", { name: "Message" }).fill(text);
+    await page.keyboard.press("Enter");
+    await page
+      .getByRole("article")
+      .nth(before + 1)
+      .waitFor();
+  }
+
+  it("loads under 300 KB of compressed script", async () => {
+    page = await world.open(world.who.anna.key);
+    await page.getByText("What would you like to know?").waitFor();
+    const urls: string[] = await page.evaluate(
+      "performance.getEntriesByType('resource').map(({ name }) => name).filter((name) => name.endsWith('.js'))",
+    );
+    const sizes = await Promise.all(urls.map(async (url) => gzipSync(await (await fetch(url)).arrayBuffer()).length));
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(300_000);
+    await world.inspect(page, "chat-empty");
+  });
+
+  it("shows Markdown, who answered, and what left the cell under which aliases", async () => {
+    world.vendor.reply = () => ({ thinking: "Let me look.", text: rich });
+    await page.getByLabel("Model").selectOption("frontier");
+    await say("Which deadlines should I tell dora@example.org about?");
+    await ended();
+    expect(await answer().innerText()).toMatch(/Rent review\s+1 January.*relay.*frontier at vendor, on eu-1/is);
+    await world.inspect(page, "chat");
+    await answer().getByRole("button", { name: "What left this cell" }).press("Enter");
+    await page.getByRole("cell", { name: "dora@example.org" }).waitFor();
+    expect(await page.getByRole("dialog").innerText()).toContain("tell <EMAIL_1> about");
+    await world.inspect(page, "chat-departures");
+    await page.keyboard.press("Escape");
+    await answer().getByRole("button", { name: "Good answer" }).press("Enter");
+    await eventually(async () => (await world.who.anna.call("GET", "/v1/ratings")).ratings.length === 1);
+  });
+
+  it("asks for an approval, and keeps markup and remote images as text", async () => {
+    world.vendor.reply = stepping(calling("mail.send", { to: "ben", body: hostile }), {
+      text: `${hostile}\n\n![chart](http://127.0.0.1:9/leak.png) [go](javascript:alert(1))`,
+    });
+    await page.getByLabel("Model").selectOption("small");
+    await page.getByRole("radio", { name: "Ask" }).press("ArrowLeft");
+    await say(`Mail Ben ${hostile}`);
+    await page.getByRole("button", { name: "Approve" }).waitFor();
+    const before = world.mail.calls().length;
+    await world.inspect(page, "chat-approval");
+    await page.getByRole("button", { name: "Approve" }).press("Enter");
+    await answer().getByText("Image not loaded").waitFor();
+    await answer().getByText("allowed").click();
+    expect([
+      world.mail.calls().length - before,
+      await answer().locator("img, script, a[href^=javascript]").count(),
+    ]).toEqual([1, 0]);
+    await world.inspect(page, "chat-tools");
+  });
+
+  it("recovers a turn after a reload in mid-stream, and stops it", async () => {
+    world.vendor.reply = () => ({ text: "Half of a thought and more", chunkChars: 17, hangAfter: 1 });
+    await say("Think aloud");
+    await answer().getByText("Half of a thought").waitFor();
+    await page.reload();
+    await answer().getByText("Half of a thought").waitFor();
+    await page.getByRole("button", { name: "Stop" }).press("Enter");
+    await answer().getByText("stopped").waitFor();
+    await page.getByRole("searchbox").fill("no such title");
+    await page.getByText("No title has that.").waitFor();
+  });
+
+  it("checks an attachment against the model before it sends anything", async () => {
+    await page
+      .getByLabel("Files to attach")
+      .setInputFiles({ name: "scan.png", mimeType: "image/png", buffer: Buffer.from("png") });
+    await page.getByText("cannot read scan.png").waitFor();
+    expect(await page.getByRole("button", { name: "Send" }).isDisabled()).toBe(true);
+  });
+
+  it("answers from an upload with the real model, and opens the cited passage", async () => {
+    await page.getByLabel("Workspace").selectOption("plain");
+    await world.who["anna@plain"].upload(
+      "lease.txt",
+      "The rent of the quokka warehouse is 4,200 euros a month.",
+      "label=confidential",
+    );
+    await page.getByLabel("Model").selectOption("tiny");
+    await say("What is the rent of the quokka warehouse?");
+    await answer().getByRole("button", { name: "lease.txt" }).press("Enter");
+    expect(await page.getByRole("dialog").innerText()).toContain("4,200 euros a month");
+    expect([await answer().innerText(), await page.getByLabel("Classification").innerText()]).toEqual([
+      expect.stringMatching(/4,200.*tiny, on eu-1/s),
+      "CONFIDENTIAL",
+    ]);
+    await world.inspect(page, "chat-citation");
+    await page.close();
+  });
+}
