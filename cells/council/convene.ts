@@ -62,6 +62,7 @@ export function convene(turn: Turn, { id, workflow, parts, briefs }: Summons): C
     status: "queued",
     key,
     ceiling: principal.ceiling,
+    groups: principal.groups,
     agent,
     queue: [],
     open: {},

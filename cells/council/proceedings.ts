@@ -111,6 +111,7 @@ export class Proceedings implements Floor {
     const results = about.map(({ by, text }) => ({ by, text: clip(text, shownChars) }));
     throw new Paused(key, {
       ...{ id: cell.newId(), session, workspace, principal, asker, kind, question, options, approvers },
+      groups: state.council.groups,
       tool: "council.checkpoint",
       arguments: { council: this.#state.name, step, results },
       boundary: `This lets the workflow go on from the step ${step}, and its members are shown your answer${kind === "contribute" ? ", which is also proposed as knowledge" : ""}. It permits no tool.`,

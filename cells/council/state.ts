@@ -27,6 +27,8 @@ export type CouncilState = Omit<Council, "task"> & {
   key: string | null;
   /** The clearance of the device that asked. */
   ceiling?: string | undefined;
+  /** Those of the token that asked. */
+  groups?: string[] | undefined;
   agent?: string | undefined;
   /** A model wrote the task, so nothing in it counts as typed by the asker. The sources from 0 on are the task's. */
   delegated?: boolean | undefined;

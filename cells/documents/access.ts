@@ -57,8 +57,9 @@ function namesOf(user: string, { groups, party }: Member): string[] {
 }
 
 /** Each name that a reader can have, with a party that has such a reader. */
-function* reach({ members, cleanRoom }: Workspace): Generator<[string, string | null]> {
+function* reach({ members, groups, cleanRoom }: Workspace): Generator<[string, string | null]> {
   for (const party of cleanRoom?.parties ?? []) yield [`party:${party}`, party];
+  for (const [group, { party }] of groups) for (const name of [everyone, `group:${group}`]) yield [name, party];
   for (const [user, member] of members) for (const name of namesOf(user, member)) yield [name, member.party];
 }
 

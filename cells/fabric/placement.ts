@@ -1,3 +1,4 @@
+import { memberOf } from "../policy/people.ts";
 import type { Candidate } from "../policy/facts.ts";
 import type { Policy } from "../policy/policy.ts";
 import { refusalOf, route } from "../policy/route.ts";
@@ -167,7 +168,7 @@ export class Placer {
       this.#remembered.clear();
       [this.#policy, this.#shape] = [policy, this.#members.shape];
     }
-    const clearance = policy.workspaces.get(who.workspace)?.members.get(who.user)?.clearance;
+    const clearance = memberOf(policy.workspaces.get(who.workspace), who)?.clearance;
     // A model's name is the caller's own text.
     if (question.length > maxQuestionChars) return answer();
     const key = `${who.workspace}\n${clearance ?? ""}\n${question}`;

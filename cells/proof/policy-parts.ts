@@ -40,10 +40,11 @@ function plainParts({ labels, relayUpTo, document, workspaces }: Policy): object
       callerTools,
       enabledModels,
       members,
+      groups,
       grants,
       cleanRoom,
     } = workspace;
-    const held = new Set(Array.from(members.values(), ({ clearance }) => clearance));
+    const held = new Set([...members.values(), ...groups.values()].map(({ clearance }) => clearance));
     const [models, clearances] = [enabledModels ? [...enabledModels] : null, labels.filter((label) => held.has(label))];
     const tools = grants.map(({ name, effect = null, clearance = null, ask, vouch }) => ({
       name,

@@ -177,6 +177,7 @@ function decisionFor(
     workspace: session.workspace,
     principal: session.principal,
     asker: session.user,
+    groups: turn.caller.principal.groups,
     tool: tool.name,
     arguments: JSON.parse(request.arguments),
     boundary: permits

@@ -1,3 +1,4 @@
+import { memberOf } from "../policy/people.ts";
 import { Validator } from "@cfworker/json-schema";
 import type { Aliases } from "../guard/aliases.ts";
 import { clearForTool } from "../guard/clear.ts";
@@ -142,12 +143,14 @@ function isRepeat(earlier: Earlier[]): boolean {
  */
 async function witnessesOf(run: Run, given: Arguments): Promise<Witnesses> {
   const { turn, question, work, session } = run;
-  const { members } = workspaceOf(run);
+  const workspace = workspaceOf(run);
+  const ownParty = memberOf(workspace, turn.caller.principal)?.party;
   const [sources, entitled] = [openSourceIds(session.state.sources), new Set<string>()];
   for (const user of new Set(Object.values(given).flat().map(String))) {
-    const { clearance = null, party } = members.get(user) ?? {};
-    if (!clears(turn.policy.labels, clearance, turn.label) || party !== members.get(session.user)?.party) continue;
-    if ((await run.library.readable({ user, workspace: session.workspace }, sources)).size === sources.length)
+    const groups = user === session.user ? turn.caller.principal.groups : undefined;
+    const { clearance = null, party } = memberOf(workspace, { user, groups }) ?? {};
+    if (!clears(turn.policy.labels, clearance, turn.label) || party !== ownParty) continue;
+    if ((await run.library.readable({ user, groups, workspace: session.workspace }, sources)).size === sources.length)
       entitled.add(user);
   }
   return {

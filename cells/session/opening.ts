@@ -71,6 +71,7 @@ export function openQuestion(
     model,
     key: caller.key,
     ceiling: caller.principal.ceiling,
+    groups: caller.principal.groups,
     neverDegrade: caller.neverDegrade ?? false,
     suspectQuestion,
     wishes,

@@ -25,6 +25,8 @@ export type Work = {
   key: string | null;
   /** The clearance of the device that asked. */
   ceiling?: string | undefined;
+  /** Those of the token that asked. */
+  groups?: string[] | undefined;
   neverDegrade: boolean;
   /** The question matched an injection pattern. */
   suspectQuestion: boolean;

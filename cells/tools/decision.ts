@@ -33,6 +33,8 @@ export type ShownDecision = z.output<typeof decisionSchema>;
 export type HumanDecision = ShownDecision & {
   workspace: string;
   principal: string;
+  /** Those of the asker's token. */
+  groups?: string[] | undefined;
   /** Covers the tool's definition, its grant and the arguments. Null for anything but an approval. */
   binding: string | null;
   /** The documents that the call may have been derived from. */

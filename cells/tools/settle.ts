@@ -1,3 +1,4 @@
+import { memberOf } from "../policy/people.ts";
 import { clears } from "../policy/labels.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Principal } from "../turn/turn.ts";
@@ -16,13 +17,13 @@ export function maySee(decision: HumanDecision, who: Principal, welcome: Welcome
 
 /** The arguments may hold the raw data of the asker's party, so in a clean room nobody of another is shown them. */
 function isApprover(
-  { approvers, principal, asker }: HumanDecision,
+  { approvers, principal, asker, groups }: HumanDecision,
   who: Principal,
   { member, workspace }: Welcome,
 ): boolean {
   return (
     principal !== who.id &&
-    workspace.members.get(asker)?.party === member.party &&
+    memberOf(workspace, { user: asker, groups })?.party === member.party &&
     (approvers ?? []).some((name) => name === who.user || member.groups.includes(name))
   );
 }

@@ -1,3 +1,4 @@
+import { memberOf, type Person } from "../policy/people.ts";
 import type { ModelFacts, RouteFacts, Standing } from "../policy/facts.ts";
 import { lower } from "../policy/labels.ts";
 import type { Policy } from "../policy/policy.ts";
@@ -23,12 +24,12 @@ export type Site = {
 };
 
 /** `ceiling` is the clearance of the device that they ask from. */
-export type Who = { user: string; workspace: string; ceiling?: string | undefined };
+export type Who = Person & { workspace: string; ceiling?: string | undefined };
 
 /** The member's clearance, or their device's if that is lower. Null for anyone else. */
-export function clearanceOf({ labels, workspaces }: Policy, { user, workspace, ceiling }: Who): string | null {
-  const own = workspaces.get(workspace)?.members.get(user)?.clearance;
-  return own === undefined ? null : lower(labels, own, ceiling ?? own);
+export function clearanceOf({ labels, workspaces }: Policy, who: Who): string | null {
+  const own = memberOf(workspaces.get(who.workspace), who)?.clearance;
+  return own === undefined ? null : lower(labels, own, who.ceiling ?? own);
 }
 
 export type Wish = Pick<RouteFacts, "purpose" | "needs" | "degrade"> & { model: string; label?: string | undefined };

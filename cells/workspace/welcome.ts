@@ -1,3 +1,4 @@
+import { memberOf } from "../policy/people.ts";
 import { explain } from "../policy/explain.ts";
 import { lower } from "../policy/labels.ts";
 import type { Member, Policy, Workspace } from "../policy/policy.ts";
@@ -18,7 +19,7 @@ export function welcome(cell: Cell, who: Who, purpose: "assist" | "keep"): Welco
   const policy = cell.policy();
   const standing = standingOf(siteOf(cell), policy, who);
   const workspace = policy.workspaces.get(who.workspace);
-  const listed = workspace?.members.get(who.user);
+  const listed = memberOf(workspace, who);
   const member = listed && who.ceiling ? { ...listed, clearance: standing.askerClearance as string } : listed;
   if (!workspace || !member) throw new Fault(explain("not_member", standing));
   if (cell.fabric && workspace.homes.workspace !== cell.id) throw awayFromHome(cell, who, workspace);

@@ -18,6 +18,7 @@ export function parseConfig(file: string, text: string): CellConfig {
   if (!config.fabric) config.policy = absolute(config.policy ?? "./policy.yaml");
   if (config.fabric?.credsFile) config.fabric.credsFile = absolute(config.fabric.credsFile);
   config.trust.modelKeys = config.trust.modelKeys.map(absolute);
+  if (config.oidc) config.oidc.caFile &&= absolute(config.oidc.caFile);
   for (const provider of config.providers) provider.caFile &&= absolute(provider.caFile);
   for (const server of config.toolServers) {
     server.caFile &&= absolute(server.caFile);

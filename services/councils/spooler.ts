@@ -185,10 +185,10 @@ function callerOf(
     user,
     workspace,
     state: {
-      council: { key, agent, ceiling },
+      council: { key, agent, ceiling, groups },
     },
   }: CouncilSession,
   signal: AbortSignal,
 ): Caller {
-  return { principal: { id, user, workspace, ceiling }, key, agent, session, via: "council", signal };
+  return { principal: { id, user, workspace, ceiling, groups }, key, agent, session, via: "council", signal };
 }

@@ -47,7 +47,7 @@ export function fabricView(node: FabricNode): FabricView {
 function entryOf(
   peers: Peers,
   { member, offer }: Lender,
-  { user, workspace }: Who,
+  { user, workspace, groups = [] }: Who,
   { label = "" }: Wish,
 ): CatalogEntry {
   const { cell, region, clearance } = member;
@@ -57,7 +57,7 @@ function entryOf(
     request: Request,
     { principal, traceparent, signal }: ModelCall,
   ): AsyncGenerator<BorrowResponse> {
-    const asked = create(BorrowRequestSchema, { workspace, user, principal, label, model: name, traceparent, request });
+    const asked = create(BorrowRequestSchema, { workspace, user, groups, principal, label, model: name, traceparent, request });
     member.turns++;
     try {
       for await (const answer of peers.call(member, "borrow", toBinary(BorrowRequestSchema, asked), signal))

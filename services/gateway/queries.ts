@@ -1,3 +1,4 @@
+import { memberOf } from "../../cells/policy/people.ts";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { explain } from "../../cells/policy/explain.ts";
@@ -58,8 +59,8 @@ export const usageSchema = totals.extend({
   truncated: z.boolean().optional().describe("There were more than 1,000 groups."),
 });
 
-function memberOf(cell: Cell, who: Principal): Member {
-  const member = cell.policy().workspaces.get(who.workspace)?.members.get(who.user);
+function requireMember(cell: Cell, who: Principal): Member {
+  const member = memberOf(cell.policy().workspaces.get(who.workspace), who);
   if (!member) throw new Fault(explain("not_member", standingOf(cell, cell.policy(), who)));
   return member;
 }
@@ -70,7 +71,7 @@ export async function usageOf(
   who: Principal,
   { scope, by, from, to, ...filters }: z.output<typeof usageQuerySchema>,
 ): Promise<UsageReport> {
-  if (scope === "workspace" && memberOf(cell, who).role !== "owner")
+  if (scope === "workspace" && requireMember(cell, who).role !== "owner")
     throw new Fault(notice("forbidden", "Only an owner may read the workspace's usage."));
   const where = { ...filters, workspace: who.workspace, user: scope === "user" ? who.user : undefined };
   return store.readUsage({ where, by, from, to });
@@ -85,7 +86,7 @@ export function registerQueries(app: FastifyInstance, { cell, keys, store, fabri
     const { principal } = await authenticate(keys, key);
     const unfit = fabric?.refusal;
     if (unfit) throw unfit;
-    memberOf(cell, principal);
+    requireMember(cell, principal);
     return principal;
   }
 

@@ -4,7 +4,7 @@ import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 
 /** Fills in what was left out: the first workspace that fits, and its first owner. */
-export function findMember(policy: Policy, asked: { [Key in keyof Who]?: string | undefined }): Who {
+export function findMember(policy: Policy, asked: { [Key in "user" | "workspace"]?: string | undefined }): Who {
   const wanted = { workspace: asked.workspace, user: asked.user ?? policy.holder };
   if (policy.holder && wanted.user !== policy.holder)
     throw new UsageError(`This device is certified for ${policy.holder}, and not for ${wanted.user}.`);

@@ -18,7 +18,8 @@ export async function proposeContributions(parts: KnowledgeParts, { session }: P
       sources,
     } = (await parts.store.findDecision(asked)) ?? {};
     if (kind !== "contribute" || status !== "answered" || !answer || !decidedBy) continue;
-    const author = await parts.store.principalOf(session.workspace, decidedBy);
+    const groups = decidedBy === session.user ? session.state.council.groups : undefined;
+    const author = { ...(await parts.store.principalOf(session.workspace, decidedBy)), groups };
     for (const [at, piece] of piecesOf(answer, knowledgeLimits.chars - question.length - 1).entries()) {
       const id = hash("sha256", `${asked} ${at}`).slice(0, 29);
       const proposal = { id, text: `${question}\n${piece}`, by: "person" as const, label, origins: sources };

@@ -23,7 +23,7 @@ export const ask = {
   limitMs: 8000,
   request: z.object({
     ...period,
-    spender: z.object({ workspace: name, user: name, key: name }),
+    spender: z.object({ workspace: name, user: name, key: name, groups: z.array(name).optional() }),
     limit: amount,
     spent: amount,
     wanted: amount,

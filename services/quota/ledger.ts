@@ -134,9 +134,12 @@ export class Ledger implements Quota {
       accounts = new Map();
       this.#accounts.set(policy, accounts);
     }
-    let sorted = accounts.get(key ?? principal.id);
+    const { id, workspace, user, groups } = principal;
+    // The same person's next token may name other groups, with another budget.
+    const name = groups ? [key ?? id, ...groups].join("\n") : (key ?? id);
+    let sorted = accounts.get(name);
     if (!sorted) {
-      const spender = { workspace: principal.workspace, user: principal.user, key: key ?? "" };
+      const spender = { workspace, user, key: key ?? "", ...(groups && { groups }) };
       const account = accountOf(policy, spender, this.#holder !== undefined);
       sorted = {
         ...account,
@@ -144,7 +147,7 @@ export class Ledger implements Quota {
         tokens: account.limits.filter(({ measure }) => measure === "tokens"),
         spending: account.limits.filter(({ measure }) => measure !== "requests"),
       };
-      accounts.set(key ?? principal.id, sorted);
+      accounts.set(name, sorted);
     }
     return sorted;
   }

@@ -1,3 +1,4 @@
+import { memberOf, type Person } from "../../cells/policy/people.ts";
 import type { Budget } from "../../cells/policy/budget.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
 import { endOf, type Window } from "./periods.ts";
@@ -6,7 +7,7 @@ export type Scope = "organization" | "workspace" | "user" | "key";
 export type Measure = "requests" | "tokens" | "cost";
 
 /** Who a turn is charged to. `key` is empty on the cell's own command line. */
-export type Spender = Record<"workspace" | "user" | "key", string>;
+export type Spender = Person & Record<"workspace" | "key", string>;
 
 /** `owner` names one organisation, workspace, user or key. */
 export type Counter = { owner: string; measure: Measure; window: Window };
@@ -39,7 +40,7 @@ export function ownersOf({ organization, workspace, user, key }: Record<Scope, s
 
 export function accountOf(policy: Policy, spender: Spender, inFabric: boolean): Account {
   const workspace = policy.workspaces.get(spender.workspace);
-  const budgets = { ...workspace?.budgets, user: workspace?.members.get(spender.user)?.budget };
+  const budgets = { ...workspace?.budgets, user: memberOf(workspace, spender)?.budget };
   const owners = ownersOf({ ...spender, organization: workspace?.organization ?? "" });
   const limits = owners.flatMap(([scope, owner]) =>
     Object.entries(meanings).flatMap(([key, [measure, window]]): Limit[] => {

@@ -14,6 +14,7 @@ const maxShared = 5000;
 export function publicDecision({
   workspace: _w,
   principal: _p,
+  groups: _g,
   binding: _b,
   sources: _s,
   ...shown

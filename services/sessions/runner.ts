@@ -147,7 +147,7 @@ export class Runner {
     const slot = running.enter(state.work?.key ?? id);
     const { key = null, neverDegrade } = state.work ?? {};
     const turn = beginTurn(cell, {
-      principal: { id, user, workspace, ceiling: state.work?.ceiling },
+      principal: { id, user, workspace, ceiling: state.work?.ceiling, groups: state.work?.groups },
       key,
       via: "session",
       signal: slot.controller.signal,

@@ -10,6 +10,7 @@ import { isApiKey } from "../keys/api-keys.ts";
 import type { SignIn } from "../store/sign-ins.ts";
 import { cookieOf } from "./cookies.ts";
 import { describeIdentity } from "./me.ts";
+import { registerOidcSignIn } from "./oidc-routes.ts";
 import { keySchema, linkSchema } from "./operations.ts";
 import { isPass } from "./passes.ts";
 import { isSignInToken } from "./shapes.ts";
@@ -91,5 +92,6 @@ export function registerSignIn(app: FastifyInstance, http: CellConfig["http"], c
     return {};
   });
 
+  registerOidcSignIn(app, context, admit);
   registerAdminOverHttp(app, context);
 }
