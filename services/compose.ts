@@ -246,7 +246,9 @@ export function compose(config: CellConfig): Composition {
         store: await get("store"),
         policy: (await get("cell")).policy,
         authority: (await get("fabric"))?.authority,
-        provider: config.oidc && closing(new (await import("./egress/oidc/provider.ts")).OidcProvider(config.oidc, process.env)),
+        provider:
+          config.oidc &&
+          closing(new (await import("./egress/oidc/provider.ts")).OidcProvider(config.oidc, process.env)),
       });
     },
     async admin(): Promise<AdminContext> {

@@ -92,7 +92,9 @@ it("gives a group's clearance, budget and documents to that token alone", async 
   const answer = await cara.fetch("POST", "/v1/chat/completions", hello);
   expect(answer.status).toBe(200);
   const bundle = await cara.call("GET", `/v1/receipts/${answer.headers.get("x-cloister-receipt")}`);
-  expect(verifyBundle(bundle, await cell.json("/v1/trust")).statement.predicate).toMatchObject({ outcome: "completed" });
+  expect(verifyBundle(bundle, await cell.json("/v1/trust")).statement.predicate).toMatchObject({
+    outcome: "completed",
+  });
   for (const other of [await bearer("eve"), await bearer("cara", { groups: [] })])
     expect((await other.call("POST", "/v1/chat/completions", hello)).code).toBe("forbidden");
   const ask = async () => (await ivo.call("POST", "/v1/chat/completions", hello)).code;
@@ -123,6 +125,10 @@ it("keeps someone whose token names two parties' groups in one party", () => {
   const workspaces = [{ id: "room", cleanRoom: { parties: ["one", "two"] }, members: written }];
   const room = compilePolicy(policySchema.parse({ workspaces })).workspaces.get("room");
   const both = ["b", "a"];
-  expect(memberOf(room, { user: "al", groups: both })).toMatchObject({ party: "one", groups: ["a"], clearance: "public" });
+  expect(memberOf(room, { user: "al", groups: both })).toMatchObject({
+    party: "one",
+    groups: ["a"],
+    clearance: "public",
+  });
   expect(memberOf(room, { user: "bo", groups: both })).toMatchObject({ party: "two", groups: ["b"] });
 });

@@ -1,5 +1,5 @@
-import { memberOf } from "../policy/people.ts";
 import type { Candidate } from "../policy/facts.ts";
+import { memberOf } from "../policy/people.ts";
 import type { Policy } from "../policy/policy.ts";
 import { refusalOf, route } from "../policy/route.ts";
 import { routeFacts, type Site, standingOf, type Who, type Wish } from "../turn/site.ts";

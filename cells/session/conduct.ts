@@ -36,7 +36,7 @@ export async function conductPartial(run: Run): Promise<Ending | undefined> {
         workspace: workspace.id,
         principal: session.principal,
         asker: session.user,
-    groups: run.turn.caller.principal.groups,
+        groups: run.turn.caller.principal.groups,
         approvers,
       },
       kind: "review",

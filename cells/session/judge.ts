@@ -1,10 +1,10 @@
-import { memberOf } from "../policy/people.ts";
 import { Validator } from "@cfworker/json-schema";
 import type { Aliases } from "../guard/aliases.ts";
 import { clearForTool } from "../guard/clear.ts";
 import type { Cleared } from "../guard/cleared.ts";
 import { findIn } from "../guard/findings.ts";
 import { clears } from "../policy/labels.ts";
+import { memberOf } from "../policy/people.ts";
 import { type Arguments, canonical, digestOf, parseArguments } from "../tools/arguments.ts";
 import type { HumanDecision } from "../tools/decision.ts";
 import { type GateFacts, gate, type Ruling } from "../tools/gate.ts";

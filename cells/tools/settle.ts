@@ -1,5 +1,5 @@
-import { memberOf } from "../policy/people.ts";
 import { clears } from "../policy/labels.ts";
+import { memberOf } from "../policy/people.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Principal } from "../turn/turn.ts";
 import type { Welcome } from "../workspace/welcome.ts";

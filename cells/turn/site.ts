@@ -1,6 +1,6 @@
-import { memberOf, type Person } from "../policy/people.ts";
 import type { ModelFacts, RouteFacts, Standing } from "../policy/facts.ts";
 import { lower } from "../policy/labels.ts";
+import { memberOf, type Person } from "../policy/people.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Tier } from "../policy/words.ts";
 import { Fault, notice } from "./notice.ts";

@@ -1,6 +1,6 @@
-import { memberOf } from "../policy/people.ts";
 import { explain } from "../policy/explain.ts";
 import { lower } from "../policy/labels.ts";
+import { memberOf } from "../policy/people.ts";
 import type { Member, Policy, Workspace } from "../policy/policy.ts";
 import { refusalOf } from "../policy/route.ts";
 import { refusalWithAddress } from "../turn/elsewhere.ts";

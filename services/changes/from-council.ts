@@ -32,13 +32,18 @@ export async function keepCouncilChange(
       ...state.council.receipts.slice(-maxReceipts).map((id) => ({ kind: "receipt" as const, text: id })),
     ],
   };
-  const change = await proposeChange(parts, { id: principal, user, workspace, groups: state.council.groups }, proposal, {
-    id: hash("sha256", `${runId} ${key}`).slice(0, 29),
-    via: "council",
-    label: state.label as string,
-    sources: sourceIds(state.sources),
-    known: attachedTo(run.task),
-  });
+  const change = await proposeChange(
+    parts,
+    { id: principal, user, workspace, groups: state.council.groups },
+    proposal,
+    {
+      id: hash("sha256", `${runId} ${key}`).slice(0, 29),
+      via: "council",
+      label: state.label as string,
+      sources: sourceIds(state.sources),
+      known: attachedTo(run.task),
+    },
+  );
   return change.id;
 }
 

@@ -57,7 +57,16 @@ function entryOf(
     request: Request,
     { principal, traceparent, signal }: ModelCall,
   ): AsyncGenerator<BorrowResponse> {
-    const asked = create(BorrowRequestSchema, { workspace, user, groups, principal, label, model: name, traceparent, request });
+    const asked = create(BorrowRequestSchema, {
+      workspace,
+      user,
+      groups,
+      principal,
+      label,
+      model: name,
+      traceparent,
+      request,
+    });
     member.turns++;
     try {
       for await (const answer of peers.call(member, "borrow", toBinary(BorrowRequestSchema, asked), signal))

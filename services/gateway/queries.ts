@@ -1,7 +1,7 @@
-import { memberOf } from "../../cells/policy/people.ts";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { explain } from "../../cells/policy/explain.ts";
+import { memberOf } from "../../cells/policy/people.ts";
 import type { Member } from "../../cells/policy/policy.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { modelsOfferedTo } from "../../cells/turn/offer.ts";

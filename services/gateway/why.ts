@@ -28,7 +28,13 @@ export const whySchema = z.object({
 
 /** For a member, about their own turn. */
 export function whyFor(parts: Parts, who: Who, query: z.output<typeof whyQuerySchema>): z.output<typeof whySchema> {
-  const question = { ...query, user: who.user, groups: who.groups, workspace: who.workspace, attach: query.attach ? [query.attach] : [] };
+  const question = {
+    ...query,
+    user: who.user,
+    groups: who.groups,
+    workspace: who.workspace,
+    attach: query.attach ? [query.attach] : [],
+  };
   return whySchema.parse(explainTurn(parts, question));
 }
 

@@ -1,5 +1,5 @@
-import { memberOf, type Person } from "../../cells/policy/people.ts";
 import type { Budget } from "../../cells/policy/budget.ts";
+import { memberOf, type Person } from "../../cells/policy/people.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
 import { endOf, type Window } from "./periods.ts";
 
