@@ -89,7 +89,14 @@ it("serves one page under a fresh nonce, to its own host names", async () => {
   const nonceOf = ({ headers }: Response) =>
     /style-src 'self' 'nonce-(.+?)'/.exec(headers.get("content-security-policy")!)![1];
   expect(nonceOf(first)).not.toBe(nonceOf(second));
-  expect(await second.text()).toContain(nonceOf(second));
+  const html = await second.text();
+  expect(html).toContain(nonceOf(second));
+  const script = await page(/\/assets\/[^"]+\.js/.exec(html)![0], { "accept-encoding": "br, gzip" });
+  expect(Object.fromEntries(script.headers)).toMatchObject({
+    "cache-control": expect.stringContaining("immutable"),
+    "content-type": expect.stringContaining("javascript"),
+    "content-encoding": expect.stringMatching(/br|gzip/),
+  });
   expect((await page("/", { host: "rebound.example" })).status).toBe(403);
   for (const path of ["/v1/nothing", "/auth/nothing", "/assets/gone.js", "/assets/..%2f..%2fNOTICES.txt"])
     expect((await page(path)).status).toBe(404);

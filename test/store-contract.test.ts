@@ -93,6 +93,20 @@ describe.each(["sqlite", "postgres"] as const)("a store on %s", (dialect) => {
     ({ db, store } = await open(dialect));
   });
 
+  it("gives a link out once, keeps a person's newest sign-ins, and forgets expired ones", async () => {
+    const anna = { user: "anna", role: null, groups: ["counsel"], keyHash: null };
+    const later = Date.now() + 60_000;
+    await store.addSignIn("link", "link", anna, later);
+    expect(await store.findSignIn("link")).toBeUndefined();
+    const taken = await Promise.all([store.takeSignIn("link", "link"), store.takeSignIn("link", "link")]);
+    expect(taken.filter(Boolean)).toEqual([anna]);
+    await store.addSignIn("browser", "expired", anna, 1);
+    expect(await store.findSignIn("expired")).toBeUndefined();
+    for (let at = 0; at <= 100; at++) await store.addSignIn("browser", `${at}`, anna, later + at);
+    expect([await store.findSignIn("0"), await store.findSignIn("1")]).toEqual([undefined, anna]);
+    expect(await store.endSignIns("anna")).toBe(100);
+  });
+
   it("proves every leaf that two writers appended, after one has closed", async () => {
     const { store: other } = await open(dialect);
     const parts = [0, 7, 80, 81, 120, 150].map((end, at, ends) => turns.slice(ends[at - 1] ?? 0, end));

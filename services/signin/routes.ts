@@ -33,7 +33,7 @@ export function registerSignIn(app: FastifyInstance, http: CellConfig["http"], c
   app.addHook("onRequest", (request, reply, done) => {
     const { headers } = request;
     const key = bareKeyOf(headers);
-    if (key && (isSignInToken(key) || isPass(key))) throw signedOut("This is no key.");
+    if (key && (isSignInToken(key) || isPass(key) || key.includes(" "))) throw signedOut("This is no key.");
     const token = !key && headers["x-cloister-csrf"] && cookie.read(request);
     if (token && isSignInToken(token)) {
       requireOwnPage(http, request);
