@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe } from "vitest";
 import { chatSteps } from "./console/chat.ts";
+import { operateSteps } from "./console/operate.ts";
 import { type Console, startConsole } from "./support/console.ts";
 
 // One cell and one browser serve every page's steps, since starting them takes longer than the steps do.
@@ -8,3 +9,4 @@ beforeAll(async () => void Object.assign(world, await startConsole()));
 afterAll(() => world.stop());
 
 describe("chat", () => chatSteps(world));
+describe("proof and operate", () => operateSteps(world));

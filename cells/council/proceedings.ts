@@ -166,6 +166,7 @@ export class Proceedings implements Floor {
     return {
       findDecision: store.findDecision,
       findApproval: store.findApproval,
+      readInstructions: store.readInstructions,
       commitSession: async ({ session, messages: [answer], decision, note }): Promise<boolean> => {
         if (!answer || (answer.status !== "running" && !decision)) return true;
         Object.assign(open, structuredClone({ saved: { session, answer }, asks: decision }));

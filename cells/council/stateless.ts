@@ -17,7 +17,7 @@ const none = async (): Promise<never[]> => [];
 
 /** A stateless turn holds only what its caller sent, and keeps none of it. */
 const bare: RunPorts = {
-  store: { commitSession: async () => true, findDecision: nothing, findApproval: nothing },
+  store: { commitSession: async () => true, findDecision: nothing, findApproval: nothing, readInstructions: nothing },
   library: { search: none, relevant: none, read: nothing, readable: async () => new Map() },
   servers: {
     places: new Map(),

@@ -39,6 +39,8 @@ export type Workspace = {
   assistant: AssistantSettings;
   /** Its organisation's. A clean room has none, since they would be one party's. */
   instructions: string | undefined;
+  /** The organisation whose administrators may put other instructions in their place. */
+  editedBy: string | undefined;
   retentionDays: number | undefined;
   cleanRoom: CleanRoom | undefined;
   /** Absent: all. */
@@ -140,6 +142,7 @@ function compileWorkspace(
     promptGuard: workspace.promptGuard,
     assistant: workspace.assistant,
     instructions: cleanRoom ? undefined : organization?.instructions,
+    editedBy: !cleanRoom && organization?.administrators?.length ? organization.id : undefined,
     retentionDays: workspace.retentionDays,
     cleanRoom,
     enabledModels: enabled && new Set(enabled),

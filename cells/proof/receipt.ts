@@ -148,6 +148,8 @@ export const actionSchema = z.object({
       "knowledge.reject",
       "knowledge.retire",
       "knowledge.delete",
+      "instructions.set",
+      "instructions.reset",
       "user.erase",
       "witness.alarm",
       "witness.reset",

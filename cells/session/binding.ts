@@ -17,6 +17,12 @@ const maxPassages = 60;
 
 const followedQuestions = 3;
 
+/** Read for each run and never cached, so that an edit holds on every replica at once. */
+export async function bindInstructions(run: Run): Promise<void> {
+  const { editedBy } = workspaceOf(run);
+  if (editedBy) run.instructions = (await run.store.readInstructions(editedBy))?.text;
+}
+
 /** Before the first round-trip: the asker's notes, and the passages that bear on the question. */
 export async function bindContext(run: Run): Promise<void> {
   const { turn, work } = run;

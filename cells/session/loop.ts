@@ -1,6 +1,6 @@
 import { bindKnowledge } from "../knowledge/context.ts";
 import { act } from "./act.ts";
-import { bindContext, checkSources } from "./binding.ts";
+import { bindContext, bindInstructions, checkSources } from "./binding.ts";
 import { citationsFor } from "./citations.ts";
 import { conductPartial } from "./conduct.ts";
 import { noteDeparture } from "./departures.ts";
@@ -23,6 +23,7 @@ export async function runSession(run: Run): Promise<void> {
   if (!run.work.seat) run.turn.departing = (...sent): void => noteDeparture(run.answer, ...sent);
   try {
     await checkSources(run);
+    await bindInstructions(run);
     const conducted = await conductPartial(run);
     if (conducted) return await endRun(run, conducted);
     await bindContext(run);

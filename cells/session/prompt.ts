@@ -96,7 +96,8 @@ export function summaryOf({ session: { state }, unreadable }: Run): string | und
 
 /** None of this grants or limits anything: the gate reads only the policy. */
 function systemText(run: Run, manifest: string | undefined, room: number): string {
-  const { assistant, instructions, id: workspace, organization } = workspaceOf(run);
+  const { assistant, instructions: written, editedBy, id: workspace, organization } = workspaceOf(run);
+  const instructions = (editedBy && run.instructions) ?? written;
   const { mode } = run.answer;
   const fields: Record<string, string> = {
     workspace,

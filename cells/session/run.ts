@@ -28,6 +28,8 @@ export type Run = RunPorts & {
   question: SessionMessage;
   answer: SessionMessage;
   notes: Note[];
+  /** The administrators' text, which takes the place of the policy's. */
+  instructions?: string | null | undefined;
   /** The texts of the entries of knowledge that were bound for this question. */
   known?: string[];
   /** Also those that the asker may not read now. */

@@ -22,7 +22,11 @@ export type WorkingSet = {
   previous: ChainLink | null;
 };
 
+/** What an organisation's administrators last wrote. Null: they went back to the policy's text. */
+export type InstructionsEdit = { text: string | null; changedAtMs: number };
+
 export interface SessionPort {
+  readInstructions(organization: string): Promise<InstructionsEdit | undefined>;
   /** Messages from `session.length` on are removed. False if another commit came first, or the session is gone. */
   commitSession(commit: SessionCommit): Promise<boolean>;
   findDecision(id: string): Promise<HumanDecision | undefined>;

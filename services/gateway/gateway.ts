@@ -8,6 +8,7 @@ import { type Listen, listenError, parseListen } from "../config/listen.ts";
 import { readTextFile } from "../config/text-file.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { registerDeviceSync } from "../device/sync-route.ts";
+import { registerInstructions } from "../instructions/routes.ts";
 import { countTokensRoute } from "./anthropic/count-tokens.ts";
 import { anthropicMessages } from "./anthropic/dialect.ts";
 import type { GatewayContext } from "./context.ts";
@@ -124,6 +125,7 @@ function registerRoutes(app: FastifyInstance, http: CellConfig["http"], context:
   app.post("/v1/messages/count_tokens", countTokensRoute(context, maxBodyBytes));
   registerQueries(app, context);
   registerReceipts(app, context);
+  registerInstructions(app, context);
   registerDeviceSync(app, context);
   registerDocuments(app, context);
   for (const { register } of assistantRoutes) register(app, context);

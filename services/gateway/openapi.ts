@@ -2,6 +2,7 @@ import { z } from "zod";
 import { bundleSchema, trustSchema } from "../../cells/proof/bundle.ts";
 import { version } from "../config/version.ts";
 import { syncOperation } from "../device/sync-route.ts";
+import { instructionOperations } from "../instructions/operations.ts";
 import { signInOperations } from "../signin/operations.ts";
 import {
   anthropicErrorSchema,
@@ -136,6 +137,7 @@ const operations: Operation[] = [
   },
   syncOperation,
   ...signInOperations,
+  ...instructionOperations,
   ...documentOperations,
   ...assistantRoutes.map(({ operation }) => operation),
 ];

@@ -4,6 +4,7 @@ import { type ColumnTypes, columnTypes, primary, required, unique } from "./colu
 import { keepCouncils } from "./councils.ts";
 import { keepDocuments } from "./documents/schema.ts";
 import { keepTombstones } from "./erase/tombstones.ts";
+import { keepInstructions } from "./instructions.ts";
 import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
@@ -29,6 +30,7 @@ export const migrations = {
   "012-councils": keepCouncils,
   "013-journal-steps": keepSteps,
   "014-sign-ins": keepSignIns,
+  "015-instructions": keepInstructions,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

@@ -4,6 +4,7 @@ import { councilStore } from "./councils.ts";
 import { documentStore } from "./documents/document-store.ts";
 import { erasureStore } from "./erase/erasure-store.ts";
 import { LateTurns } from "./erase/tombstones.ts";
+import { instructionStore } from "./instructions.ts";
 import { addKey, findKey, listKeys, mergeKeys, principalOf, revokeKey, revokeKeysOf } from "./keys.ts";
 import { knowledgeStore } from "./knowledge/knowledge-store.ts";
 import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, withoutLease } from "./leases.ts";
@@ -62,6 +63,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...councilStore(db, log),
     ...stepStore(db, log),
     ...signInStore(db),
+    ...instructionStore(db, log),
     ...proofs,
     ...logKeyStore(db, log, proofs),
     ...erasureStore(db, log, dialect),

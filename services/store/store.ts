@@ -10,6 +10,7 @@ import type { ChangeStore } from "./changes/change-store.ts";
 import type { CouncilStore } from "./councils.ts";
 import type { DocumentStore } from "./documents/document-store.ts";
 import type { ErasureStore } from "./erase/erasure-store.ts";
+import type { InstructionStore } from "./instructions.ts";
 import type { KeyHolder, KeyListing, KeyRecord } from "./keys.ts";
 import type { KnowledgeStore } from "./knowledge/knowledge-store.ts";
 import type { Sweep } from "./leases.ts";
@@ -34,6 +35,7 @@ export interface Store
     DocumentStore,
     CouncilStore,
     ErasureStore,
+    InstructionStore,
     KnowledgeStore,
     LogKeyStore,
     ToolPinStore,

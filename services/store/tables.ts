@@ -3,6 +3,7 @@ import type { ChangeTables } from "./changes/schema.ts";
 import type { CouncilTables } from "./councils.ts";
 import type { DocumentTables } from "./documents/schema.ts";
 import type { TombstoneTables } from "./erase/tombstones.ts";
+import type { InstructionTables } from "./instructions.ts";
 import type { KnowledgeTables } from "./knowledge/schema.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
@@ -18,6 +19,7 @@ export type Tables = ChangeTables &
   DocumentTables &
   CouncilTables &
   EvidenceTables &
+  InstructionTables &
   KnowledgeTables &
   SessionTables &
   SignInTables &

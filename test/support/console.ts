@@ -16,7 +16,7 @@ export const hostile = '<img src=x onerror="window.hacked=1"><script>window.hack
 const parties = members.map((member, at) => ({ ...member, party: ["clinic", "sponsor"][at] }));
 
 export const consolePolicy = {
-  organizations: [{ id: "acme" }],
+  organizations: [{ id: "acme", administrators: [{ user: "anna" }] }],
   workspaces: [
     {
       ...legal,

@@ -39,6 +39,7 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   usage: ["unnamed", "the sums stay under the stand-in, without tags"],
   evidence: ["kept", "policies, certificates, checkpoints and successions"],
   fabric_records: ["kept", "what the root signed"],
+  instructions: ["kept", "an organisation's own, as in the policy; they name no author"],
   log_head: ["kept", "hashes"],
   tree_nodes: ["kept", "hashes"],
   leases: ["kept", "processes"],
