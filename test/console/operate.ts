@@ -22,7 +22,7 @@ export function operateSteps(world: Console): void {
     await page.getByRole("table").getByRole("link").first().click();
     await see("Verified in this browser");
     expect(await page.getByRole("main").textContent()).not.toContain("rent due");
-    await page.getByText("Disclose the question").click();
+    await page.getByRole("switch", { name: "Disclose the question" }).check();
     await see('The question was: "When is the rent due?"');
     await world.inspect(page, "receipt");
 
