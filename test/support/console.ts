@@ -49,7 +49,13 @@ export async function startConsole() {
   ];
   const cell = await writeCell({
     models: { tiny: "tiny" },
-    cell: { cell: { tier: "full" }, providers: [...providers, outside], models: listed, toolServers: [mail.entry] },
+    cell: {
+      cell: { tier: "full" },
+      http: { adminKeys: true },
+      providers: [...providers, outside],
+      models: listed,
+      toolServers: [mail.entry],
+    },
     policy: consolePolicy,
   });
   const who = await people(cell, "anna", "ben", "anna@plain", "anna@room");
