@@ -96,7 +96,7 @@ export function operateSteps(world: Console): void {
 
   it("explains a route", async () => {
     await visit("Policy");
-    await page.getByLabel("Model").selectOption("frontier");
+    await page.getByLabel("Model", { exact: true }).selectOption("frontier");
     await page.getByLabel("Label").selectOption("secret");
     await page
       .getByRole("region", { name: "Why" })
