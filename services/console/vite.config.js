@@ -17,6 +17,8 @@ export default {
   build: {
     outDir: "../../dist/console",
     emptyOutDir: true,
+    // "use client" means something only to server components.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
     reportCompressedSize: false,
     chunkSizeWarningLimit: 900,
     license: { fileName: "NOTICES.txt" },

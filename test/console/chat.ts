@@ -83,6 +83,7 @@ export function chatSteps(world: Console): void {
     await answer().getByText("Half of a thought").waitFor();
     await page.reload();
     await answer().getByText("Half of a thought").waitFor();
+    expect(await page.getByLabel("Model").inputValue()).toBe("small");
     await page.getByRole("button", { name: "Stop" }).press("Enter");
     await answer().getByText("stopped").waitFor();
     await page.getByRole("searchbox").fill("no such title");
@@ -98,7 +99,8 @@ export function chatSteps(world: Console): void {
   });
 
   it("answers from an upload with the real model, and opens the cited passage", async () => {
-    await page.getByLabel("Workspace").selectOption("plain");
+    await page.close();
+    page = await world.open(world.who["anna@plain"].key);
     await world.who["anna@plain"].upload(
       "lease.txt",
       "The rent of the quokka warehouse is 4,200 euros a month.",

@@ -7,6 +7,7 @@ import { findProgram } from "../../tools/servers.js";
 import { people, playedBy } from "./assistant.ts";
 import { legal, members, writeCell } from "./cell.ts";
 import { type Json, startFakeVendor } from "./fake-vendor.ts";
+import { startIdentityProvider } from "./identity.ts";
 import { mcpServer } from "./mcp.ts";
 
 const axe = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
@@ -24,7 +25,12 @@ export const consolePolicy = {
       budget: { tokensPerDay: 5_000_000 },
       tools: [{ name: "mail.send", effect: "send", ask: "always" }],
     },
-    { ...legal, id: "plain", assistant: { answerTokens: 32 } },
+    {
+      ...legal,
+      id: "plain",
+      members: [...members, { group: "staff", clearance: "internal" }],
+      assistant: { answerTokens: 32 },
+    },
     { ...legal, id: "room", members: parties, cleanRoom: { parties: ["clinic", "sponsor"] } },
   ],
 };
@@ -32,6 +38,7 @@ export const consolePolicy = {
 /** A cell and Chromium. `small` is scripted by `vendor.reply`, as is the vendor's `frontier`; `tiny` is a real model. */
 export async function startConsole() {
   const [vendor, mail] = [await startFakeVendor(), mcpServer("mail", [{ name: "send", result: hostile }])];
+  const identity = await startIdentityProvider({ gus: ["staff"] });
   const { providers, models } = playedBy(vendor);
   const outside = {
     name: "vendor",
@@ -55,7 +62,9 @@ export async function startConsole() {
       providers: [...providers, outside],
       models: listed,
       toolServers: [mail.entry],
+      oidc: identity.oidc,
     },
+    env: identity.env,
     policy: consolePolicy,
   });
   const who = await people(cell, "anna", "ben", "anna@plain", "anna@room");
@@ -126,7 +135,7 @@ export async function startConsole() {
     await check();
   }
 
-  const stop = () => Promise.all([browser.close(), cell.stop().then(mail.close), vendor.close()]);
+  const stop = () => Promise.all([browser.close(), cell.stop().then(mail.close), vendor.close(), identity.close()]);
   return { cell, vendor, mail, who, open, inspect, stop };
 }
 

@@ -3,6 +3,7 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { anthropicEvents, anthropicWhole, embeddingsWhole, openAiEvents, openAiWhole } from "./fake-vendor/answers.ts";
 import { anthropicProblem, embeddingsProblem, openAiProblem } from "./fake-vendor/shapes.ts";
 
@@ -18,6 +19,8 @@ export type Spoken = {
   usage?: { input: number; output: number };
   /** Characters in each streamed piece. Default: 4. */
   chunkChars?: number;
+  /** The pause after each streamed piece. Default: none. */
+  chunkMs?: number;
   /** Goes silent after this many pieces. An answer that is not streamed never begins. */
   hangAfter?: number;
   /** Drops the connection after this many pieces, once they have had time to be read. */
@@ -99,6 +102,7 @@ async function serve(vendor: FakeVendor, incoming: IncomingMessage, response: Se
     for (const { frame, piece, closing } of endpoint.events(request, reply)) {
       if (cut !== undefined && (closing || (piece && pieces++ >= cut))) break;
       response.write(frame);
+      if (piece && reply.chunkMs) await sleep(reply.chunkMs);
     }
     if (cut === undefined) response.end();
   } else if (cut === undefined) send(response, { status: 200, body: endpoint.whole(request, reply) });

@@ -1,4 +1,5 @@
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
+  console: (): Promise<typeof import("./console.ts")> => import("./console.ts"),
   council: (): Promise<typeof import("./council.ts")> => import("./council.ts"),
   device: (): Promise<typeof import("./device.ts")> => import("./device.ts"),
   fabric: (): Promise<typeof import("./fabric.ts")> => import("./fabric.ts"),

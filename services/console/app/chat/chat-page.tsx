@@ -8,7 +8,7 @@ import { Notice } from "../api/client.ts";
 import { useBanner } from "../shell/standing.ts";
 import { Trouble } from "../ui/trouble.tsx";
 import { AnswerView, QuestionView } from "./answer.tsx";
-import { Composer, type Settings } from "./composer.tsx";
+import { Composer } from "./composer.tsx";
 import { Conversation, type Delta } from "./conversation.ts";
 import { textOf } from "./message.ts";
 import { Notes } from "./notes.tsx";
@@ -67,11 +67,10 @@ export default function ChatPage(): ReactNode {
 }
 
 function Thread({ conversation, created }: { conversation: Conversation; created(id: string): void }): ReactNode {
-  const { messages, more, loading, busy, error } = useSyncExternalStore(
+  const { settings, messages, more, loading, busy, error } = useSyncExternalStore(
     conversation.subscribe,
     () => conversation.view,
   );
-  const [settings, setSettings] = useState<Settings>({ mode: "ask", model: "auto" });
   const { scrollRef, contentRef, scrollToBottom } = useStickToBottom({ initial: "instant", resize: "instant" });
   useBanner(messages.findLast(({ label }) => label)?.label);
   useEffect(() => {
@@ -155,12 +154,18 @@ function Thread({ conversation, created }: { conversation: Conversation; created
           )) ||
             (["model_not_found", "model_unavailable", "forbidden", "unsupported_attachment"].includes(code) &&
               settings.model !== "auto" && (
-                <Button size="xs" variant="default" onClick={() => setSettings({ ...settings, model: "auto" })}>
+                <Button size="xs" variant="default" onClick={() => conversation.choose({ ...settings, model: "auto" })}>
                   Use Auto
                 </Button>
               ))}
         </Trouble>
-        <Composer settings={settings} onSettings={setSettings} busy={busy} send={send} stop={conversation.stop} />
+        <Composer
+          settings={settings}
+          onSettings={conversation.choose}
+          busy={busy}
+          send={send}
+          stop={conversation.stop}
+        />
       </Stack>
     </>
   );

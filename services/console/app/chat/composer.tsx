@@ -13,9 +13,7 @@ import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useApi } from "../api/hooks.ts";
 import { attachmentOf, objectionTo } from "./attachments.ts";
-import type { Delta } from "./conversation.ts";
-
-export type Settings = Required<Pick<Delta, "mode" | "model">>;
+import type { Delta, Settings } from "./conversation.ts";
 
 type Props = {
   settings: Settings;

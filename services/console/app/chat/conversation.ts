@@ -4,7 +4,16 @@ import { applied, draftOf, type Message, type Part, type TurnEvent } from "./mes
 
 export type Delta = Omit<NonNullable<Asked<"POST /v1/sessions/{id}/turns">["body"]>, "id" | "after">;
 
-export type View = { messages: Message[]; more: boolean; loading: boolean; busy: boolean; error: Error | null };
+export type Settings = { mode: NonNullable<Delta["mode"]>; model: string };
+
+export type View = {
+  settings: Settings;
+  messages: Message[];
+  more: boolean;
+  loading: boolean;
+  busy: boolean;
+  error: Error | null;
+};
 
 const [pageSize, reconnects, reconnectMs] = [60, 5, 1000];
 
@@ -21,7 +30,14 @@ export class Conversation {
 
   constructor(id: string | undefined) {
     this.id = id;
-    this.view = { messages: [], more: false, loading: id !== undefined, busy: false, error: null };
+    this.view = {
+      settings: { mode: "ask", model: "auto" },
+      messages: [],
+      more: false,
+      loading: id !== undefined,
+      busy: false,
+      error: null,
+    };
   }
 
   readonly subscribe = (listen: () => void): (() => void) => {
@@ -82,6 +98,16 @@ export class Conversation {
     );
   }
 
+  /** The session keeps the choice, so that a reload does not hand the next question to another model. */
+  readonly choose = (settings: Settings): void => {
+    this.view = { ...this.view, settings };
+    this.#draw();
+    if (this.id)
+      api("PATCH /v1/sessions/{id}", { params: this.#params, body: settings }).catch((error: Error) =>
+        this.#set({ error }),
+      );
+  };
+
   readonly stop = (): void => {
     api("POST /v1/sessions/{id}/cancel", { params: this.#params }).catch((error: Error) => this.#set({ error }));
   };
@@ -105,13 +131,13 @@ export class Conversation {
   async #join(signal: AbortSignal): Promise<void> {
     for (let tries = 0; ; tries++) {
       try {
-        const { messages, more } = await api("GET /v1/sessions/{id}", {
+        const { messages, more, mode, model } = await api("GET /v1/sessions/{id}", {
           params: this.#params,
           query: { limit: pageSize },
           signal,
         });
         const busy = messages.at(-1)?.status === "running";
-        this.#set({ messages, more, busy, loading: false, error: null });
+        this.#set({ settings: { mode, model }, messages, more, busy, loading: false, error: null });
         if (busy) await this.#consume(events("GET /v1/sessions/{id}/events", { params: this.#params, signal }));
         return;
       } catch (error) {
@@ -152,7 +178,11 @@ export class Conversation {
     this.view = { ...this.view, ...change };
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      for (const listen of this.#listeners) listen();
+      this.#draw();
     });
+  }
+
+  #draw(): void {
+    for (const listen of this.#listeners) listen();
   }
 }
