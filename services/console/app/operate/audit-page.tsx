@@ -1,4 +1,4 @@
-import { Anchor, Button, Group, NativeSelect, SimpleGrid, TextInput } from "@mantine/core";
+import { Anchor, Button, Group, NativeSelect, SimpleGrid, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Receipt } from "../../../../proto/cloister/admin/v1/admin_pb.ts";
@@ -11,7 +11,7 @@ const fields = [
   { name: "workspace", label: "Workspace" },
   { name: "user", label: "User" },
   { name: "model", label: "Model" },
-  { name: "kind", label: "Outcome or action", placeholder: "refused, key.create" },
+  { name: "kind", label: "Outcome or action", placeholder: "Such as refused" },
   { name: "from", label: "First day", type: "date" },
   { name: "to", label: "Last day", type: "date" },
 ];
@@ -83,8 +83,22 @@ export default function AuditPage(): ReactNode {
                       </Anchor>
                     ),
                   },
-                  { title: "What", of: (leaf) => <State state={leaf.kind} /> },
-                  { title: "Subject", of: (leaf) => <span className="verbatim">{subjectOf(leaf)}</span> },
+                  {
+                    title: "What",
+                    of: (leaf) => (
+                      <>
+                        <State state={leaf.kind} />
+                        <Text size="xs" hiddenFrom="md" className="verbatim">
+                          {subjectOf(leaf)}
+                        </Text>
+                      </>
+                    ),
+                  },
+                  {
+                    title: "Subject",
+                    wideOnly: true,
+                    of: (leaf) => <span className="verbatim">{subjectOf(leaf)}</span>,
+                  },
                   { title: "Model", wideOnly: true, of: (leaf) => leaf.model },
                 ]}
               />

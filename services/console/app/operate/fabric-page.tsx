@@ -26,30 +26,32 @@ export default function FabricPage(): ReactNode {
           return (
             <>
               <SimpleGrid cols={{ base: 2, sm: 4 }}>
-                <Figure name="This cell">{fabric?.state.replace("_", " ") ?? "stands alone"}</Figure>
+                <Figure name="This cell">{fabric?.state.replace("_", " ") ?? "alone"}</Figure>
                 <Figure name="Cells">{ids.length}</Figure>
                 <Figure name="Regions">{regions.length}</Figure>
-                <Figure name="Turns running or queued">{turnsOf(cells)}</Figure>
+                <Figure name="Open turns">{turnsOf(cells)}</Figure>
               </SimpleGrid>
               {absent.length > 0 && (
                 <Alert color="red" icon={<TriangleAlert size={18} />}>
                   Home to workspaces, and not live: {absent.join(", ")}.
                 </Alert>
               )}
-              {regions.map((region) => (
-                <Panel key={region} title={region || "No region"}>
-                  <SimpleGrid cols={{ base: 1, md: 2, lg: 3 }}>
-                    {distinct(cells.flatMap((each) => (each.region === region ? each.cell : []))).map((id) => (
-                      <CellCard
-                        key={id}
-                        replicas={cells.filter(({ cell }) => cell === id)}
-                        all={cells}
-                        witness={fabric !== undefined}
-                      />
-                    ))}
-                  </SimpleGrid>
-                </Panel>
-              ))}
+              <Group align="stretch" grow preventGrowOverflow={false}>
+                {regions.map((region) => (
+                  <Panel key={region} title={region || "No region"}>
+                    <Group align="stretch">
+                      {distinct(cells.flatMap((each) => (each.region === region ? each.cell : []))).map((id) => (
+                        <CellCard
+                          key={id}
+                          replicas={cells.filter(({ cell }) => cell === id)}
+                          all={cells}
+                          witness={fabric !== undefined}
+                        />
+                      ))}
+                    </Group>
+                  </Panel>
+                ))}
+              </Group>
             </>
           );
         }}
@@ -69,7 +71,7 @@ function CellCard({ replicas, all, witness }: { replicas: Process[]; all: Proces
     ({ state }) => state === "failed" || state === "silent",
   );
   return (
-    <Paper component="article" aria-label={cell} p="md" bg="var(--surface)">
+    <Paper component="article" aria-label={cell} w={{ base: "100%", xs: 316 }} p="md" bg="var(--surface)">
       <Stack gap="sm">
         <Group justify="space-between">
           <Title order={3} size="h5">
@@ -77,13 +79,20 @@ function CellCard({ replicas, all, witness }: { replicas: Process[]; all: Proces
           </Title>
           <State state={draining ? "draining" : behind ? "behind" : tier === "off" ? "off" : "serving"} />
         </Group>
-        <Group gap="xs">
-          {clearance && <Label label={clearance} />}
+        <Stack gap={4}>
+          {clearance && (
+            <Group gap={6}>
+              <Text size="xs" c="dimmed">
+                Cleared for
+              </Text>
+              <Label label={clearance} />
+            </Group>
+          )}
           <Text size="xs" c="dimmed">
             Tier {tier} · {replicas.length} {replicas.length === 1 ? "replica" : "replicas"} · v{version}
             {policyVersion > 0 && ` · policy ${policyVersion}`}
           </Text>
-        </Group>
+        </Stack>
         <div>
           <Text size="sm" mb={4}>
             {turns === 0 ? "Idle" : `Running or queued: ${turns}`}
@@ -112,7 +121,7 @@ function CellCard({ replicas, all, witness }: { replicas: Process[]; all: Proces
           <Group justify="flex-end">
             {draining ? (
               <Button
-                size="compact-sm"
+                size="xs"
                 aria-label={`Resume ${cell}`}
                 loading={resume.isPending}
                 onClick={() => resume.mutate({ cell })}

@@ -45,6 +45,7 @@ function Editor({ id, saved }: { id: string; saved: Answer<typeof read> }): Reac
         description="Every model that a session uses is given them, so keep secrets out. Each change is logged."
         placeholder="Use British spelling, and give dates as 3 March 2027."
         rows={10}
+        descriptionProps={{ mb: 6 }}
         resize="vertical"
         value={text}
         error={text.length > saved.maxChars && `They may be up to ${figure(saved.maxChars)} characters.`}

@@ -162,7 +162,7 @@ export function Confirmed({
   }
   return (
     <>
-      <Button size="compact-sm" variant="default" aria-label={`${verb} ${what}`} onClick={() => setAsking({})}>
+      <Button size="xs" variant="default" aria-label={`${verb} ${what}`} onClick={() => setAsking({})}>
         {verb}
       </Button>
       <Modal opened={asking !== undefined} onClose={close} title={`${verb} ${what}?`} centered>

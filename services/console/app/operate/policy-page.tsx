@@ -17,8 +17,7 @@ export default function PolicyPage(): ReactNode {
             {document && <WhyExplorer policy={document} />}
             <Panel title="In force" aside={<CopyIcon text={policy} what="the policy" />}>
               <Text size="sm" c="dimmed">
-                {version > 0 && `Version ${version}, signed by the root. `}Digest {digest.slice(0, 12)}. Defaults are
-                filled in.
+                {version > 0 && `Version ${version}, signed by the root. `}Digest {digest.slice(0, 12)}.
               </Text>
               <Code block mah="62vh" tabIndex={0} role="group" aria-label="The policy, as YAML">
                 {policy}

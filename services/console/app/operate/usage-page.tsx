@@ -10,6 +10,7 @@ import { Figure, figure, Panel, Rows } from "./parts.tsx";
 
 const periods = ["7", "30", "90"].map((value) => ({ value, label: `Last ${value} days` }));
 const groupings = ["workspace", "user", "model", "organization", "cell", "key", "agent"];
+const shortDay = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" }).format;
 const compact = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
 
 export default function UsagePage(): ReactNode {
@@ -88,7 +89,11 @@ function DailyChart({ groups, days }: { groups: Usage[]; days: number }): ReactN
   const data = Array.from({ length: days }, (_, at) => {
     const day = dayOf(days - 1 - at);
     const used = groups.find(({ name }) => name === day);
-    return { day: day.slice(5), Input: Number(used?.inputTokens ?? 0), Output: Number(used?.outputTokens ?? 0) };
+    return {
+      day: shortDay(new Date(day)),
+      Input: Number(used?.inputTokens ?? 0),
+      Output: Number(used?.outputTokens ?? 0),
+    };
   });
   return (
     <BarChart
@@ -103,6 +108,7 @@ function DailyChart({ groups, days }: { groups: Usage[]; days: number }): ReactN
         { name: "Output", color: "orange.5" },
       ]}
       withLegend
+      gridProps={{ yAxisId: "left" }}
       textColor="var(--mantine-color-dimmed)"
       valueFormatter={figure}
       xAxisProps={{ minTickGap: 24 }}

@@ -44,7 +44,7 @@ export function WhyExplorer({ policy }: { policy: PolicyDocument }): ReactNode {
         <NativeSelect label="Model" data={[...models]} value={model} onChange={setModel} />
         <NativeSelect
           label="Label"
-          data={[{ value: "", label: "The workspace's" }, ...policy.labels]}
+          data={[{ value: "", label: "Default" }, ...policy.labels]}
           value={label}
           onChange={setLabel}
         />
@@ -61,7 +61,7 @@ export function WhyExplorer({ policy }: { policy: PolicyDocument }): ReactNode {
           onChange={setCell}
         />
       </SimpleGrid>
-      <Checkbox label="No other model may stand in" checked={neverDegrade} onChange={setNeverDegrade} />
+      <Checkbox radius="sm" label="No other model may stand in" checked={neverDegrade} onChange={setNeverDegrade} />
       <Divider />
       <div role="status">
         {enabled ? (

@@ -27,8 +27,12 @@ function Receipts(): ReactNode {
   const [dropped, setDropped] = useState<{ file: File; name: string }>();
   return (
     <Page
-      title={dropped?.file.name ?? "Receipts"}
-      about="Each turn leaves a signed receipt, which anyone can check."
+      title={dropped ? "Your bundle" : "Receipts"}
+      about={
+        <span className="verbatim">
+          {dropped?.file.name ?? "Each turn leaves a signed receipt, which anyone can check."}
+        </span>
+      }
       actions={
         dropped && (
           <Button variant="default" onClick={() => setDropped(undefined)}>

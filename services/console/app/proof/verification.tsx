@@ -25,7 +25,13 @@ export function Verification({ name, bundle }: { name: string; bundle(): unknown
   return (
     <>
       <Loaded query={verdict}>
-        {(found) => (found.verified ? <Proven {...found} /> : <Broken reason={found.reason} />)}
+        {(found) =>
+          found.verified ? (
+            <Proven {...found} keys={trust ? "your trust file" : `the keys of ${cell}`} />
+          ) : (
+            <Broken reason={found.reason} />
+          )
+        }
       </Loaded>
       <Panel title="Checked against">
         <Text size="sm" className="verbatim">
@@ -72,13 +78,14 @@ function Proven({
   logSize,
   witnesses,
   disclosed,
-}: Extract<Verdict, { verified: true }>): ReactNode {
+  keys,
+}: Extract<Verdict, { verified: true }> & { keys: string }): ReactNode {
   const { predicate } = statement;
   const turn = "outcome" in predicate ? predicate : undefined;
   useBanner(disclosed.input || disclosed.output ? turn?.labelSources.at(-1)?.label : undefined);
   return (
     <>
-      <Alert color="green" role="status" icon={<ShieldCheck />} title="Verified in this browser">
+      <Alert color="green" role="status" icon={<ShieldCheck />} title={`Verified in this browser, against ${keys}`}>
         It is in the cell's signed log, unchanged
         {turn &&
           ", and its decisions follow from its facts. That proves what the cell did, not that the answer is true"}

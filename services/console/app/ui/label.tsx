@@ -14,7 +14,7 @@ export function colourOfLabel(label: string): { tint: string; solid: string } {
 
 export function Label({ label }: { label: string }): ReactNode {
   return (
-    <Badge variant="light" size="sm" radius="sm" color={colourOfLabel(label).tint} miw="fit-content">
+    <Badge variant="light" size="sm" radius="sm" color={colourOfLabel(label).tint} miw="max-content">
       {label}
     </Badge>
   );
