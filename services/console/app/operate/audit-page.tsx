@@ -5,7 +5,8 @@ import type { Receipt } from "../../../../proto/cloister/admin/v1/admin_pb.ts";
 import { useAdmin } from "../api/admin.ts";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { timeOf } from "../ui/words.ts";
-import { Pager, Rows, State, useTrail } from "./parts.tsx";
+import { Pager, usePaging } from "../work/parts.tsx";
+import { Rows, State } from "./parts.tsx";
 
 const fields = [
   { name: "workspace", label: "Workspace" },
@@ -31,12 +32,12 @@ function subjectOf({ workspace, user, statement }: Receipt): string {
 export default function AuditPage(): ReactNode {
   const [search, setSearch] = useSearchParams();
   const { cell, from, to, workspace, user, model, kind } = Object.fromEntries(search);
-  const trail = useTrail<bigint>();
+  const paging = usePaging<bigint>();
   const cells = [...new Set(useAdmin("listCells", {}).data?.cells.map((each) => each.cell))];
   const where = { workspace, user, model, kind, fromMs: startOf(from), toMs: startOf(to, 1) };
-  const log = useAdmin("listReceipts", { cell, where, before: trail.cursor, limit: 50 });
+  const log = useAdmin("listReceipts", { cell, where, before: paging.cursor, limit: 50 });
   function filter(entries: Iterable<[string, unknown]>): void {
-    trail.reset();
+    paging.setTrail([]);
     setSearch([...entries].map(([name, value]) => [name, String(value).trim()]).filter(([, value]) => value));
   }
   return (
@@ -102,7 +103,7 @@ export default function AuditPage(): ReactNode {
                   { title: "Model", wideOnly: true, of: (leaf) => leaf.model },
                 ]}
               />
-              <Pager trail={trail} next={more ? receipts.at(-1)?.position : undefined} />
+              <Pager paging={paging} next={more ? (receipts.at(-1)?.position ?? null) : null} />
             </>
           )
         }

@@ -129,7 +129,7 @@ function CellCard({ replicas, all, witness }: { replicas: Process[]; all: Proces
                 Resume
               </Button>
             ) : (
-              <Confirmed verb="Drain" what={cell} act={() => drain.mutateAsync({ cell })}>
+              <Confirmed verb="Drain" what={cell} change={drain} asked={{ cell }}>
                 Its running turns finish. It takes no new ones until it is resumed or restarted.
               </Confirmed>
             )}

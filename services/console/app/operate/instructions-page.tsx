@@ -25,7 +25,9 @@ export default function InstructionsPage(): ReactNode {
         )
       }
     >
-      <Loaded query={instructions}>{(saved) => <Editor key={id} id={id} saved={saved} />}</Loaded>
+      <Loaded query={instructions}>
+        {(saved) => <Editor key={`${id} ${saved.source === "policy" && saved.changedAtMs}`} id={id} saved={saved} />}
+      </Loaded>
     </Page>
   );
 }
@@ -67,11 +69,7 @@ function Editor({ id, saved }: { id: string; saved: Answer<typeof read> }): Reac
           {figure(text.length)} of {figure(saved.maxChars)}
         </Text>
         {(edited || !everywhere) && (
-          <Confirmed
-            verb="Reset"
-            what="the instructions"
-            act={() => reset.mutateAsync({ params: { id } }).then(dropDraft)}
-          >
+          <Confirmed verb="Reset" what="the instructions" change={reset} asked={{ params: { id } }}>
             This text is deleted, and the policy's holds again.
           </Confirmed>
         )}

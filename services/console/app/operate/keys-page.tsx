@@ -8,7 +8,8 @@ import { CopyIcon } from "../ui/markdown.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { Trouble } from "../ui/trouble.tsx";
 import { timeOf } from "../ui/words.ts";
-import { Confirmed, Pager, Rows, State, useTrail } from "./parts.tsx";
+import { Pager, usePaging } from "../work/parts.tsx";
+import { Confirmed, Rows, State } from "./parts.tsx";
 import { usePolicy, usersOf } from "./policy.ts";
 import { UserInput } from "./user-input.tsx";
 
@@ -26,8 +27,8 @@ const lifetimes = [
 export default function KeysPage(): ReactNode {
   const operator = useStanding().me.role === "operator";
   const [creating, { open, close }] = useDisclosure();
-  const trail = useTrail<string>();
-  const listed = useAdmin("listKeys", { after: trail.cursor });
+  const paging = usePaging<string>();
+  const listed = useAdmin("listKeys", { after: paging.cursor });
   const revoke = useOrder("revokeKey", "listKeys");
   return (
     <Page
@@ -80,7 +81,7 @@ export default function KeysPage(): ReactNode {
                       <Group justify="space-between" gap={6}>
                         <State state={state} />
                         {operator && state !== "revoked" && (
-                          <Confirmed verb="Revoke" what={`key ${id}`} act={() => revoke.mutateAsync({ key: id })}>
+                          <Confirmed verb="Revoke" what={`key ${id}`} change={revoke} asked={{ key: id }}>
                             This key of {user} stops working for good, and so does any browser that signed in with it.
                           </Confirmed>
                         )}
@@ -89,7 +90,7 @@ export default function KeysPage(): ReactNode {
                   },
                 ]}
               />
-              <Pager trail={trail} next={more ? keys.at(-1)?.id : undefined} />
+              <Pager paging={paging} next={(more && keys.at(-1)?.id) || null} />
             </>
           )
         }

@@ -1,6 +1,6 @@
-import { Badge, Button, Group, Modal, Paper, Stack, Table, Text, Title } from "@mantine/core";
-import { type ReactNode, useState } from "react";
-import { Trouble } from "../ui/trouble.tsx";
+import { Badge, Button, Group, Paper, Stack, Table, Text, Title } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Confirm } from "../work/parts.tsx";
 
 export const figure = new Intl.NumberFormat(undefined, { maximumFractionDigits: 2 }).format;
 
@@ -100,85 +100,12 @@ export function Rows<Row>({
   );
 }
 
-export type Trail<Cursor> = {
-  cursor: Cursor | undefined;
-  depth: number;
-  go(to: Cursor): void;
-  back(): void;
-  reset(): void;
-};
-
-/** A list that is paged by a cursor can go back only by remembering where it was. */
-export function useTrail<Cursor>(): Trail<Cursor> {
-  const [trail, setTrail] = useState<Cursor[]>([]);
-  return {
-    cursor: trail.at(-1),
-    depth: trail.length,
-    go: (to) => setTrail([...trail, to]),
-    back: () => setTrail(trail.slice(0, -1)),
-    reset: () => setTrail([]),
-  };
-}
-
-export function Pager<Cursor>({ trail, next }: { trail: Trail<Cursor>; next: Cursor | undefined }): ReactNode {
-  if (trail.depth === 0 && next === undefined) return null;
-  return (
-    <Group justify="flex-end" gap="xs">
-      <Text size="sm" c="dimmed">
-        Page {trail.depth + 1}
-      </Text>
-      <Button size="xs" variant="default" disabled={trail.depth === 0} onClick={trail.back}>
-        Previous
-      </Button>
-      <Button
-        size="xs"
-        variant="default"
-        disabled={next === undefined}
-        onClick={() => next !== undefined && trail.go(next)}
-      >
-        Next
-      </Button>
-    </Group>
+/** `Confirm`, behind a small button that bears its verb. */
+export function Confirmed<Asked>(props: Omit<Parameters<typeof Confirm<Asked>>[0], "trigger">): ReactNode {
+  const trigger = (open: () => void): ReactNode => (
+    <Button size="xs" variant="default" aria-label={`${props.verb} ${props.what}`} onClick={open}>
+      {props.verb}
+    </Button>
   );
-}
-
-/** A button that asks before it acts. */
-export function Confirmed({
-  verb,
-  what,
-  act,
-  children,
-}: {
-  verb: string;
-  what: string;
-  act(): Promise<unknown>;
-  children: ReactNode;
-}): ReactNode {
-  const [asking, setAsking] = useState<{ busy?: true; error?: Error }>();
-  const close = (): void => setAsking(undefined);
-  function confirm(): void {
-    setAsking({ busy: true });
-    act().then(close, (error: Error) => setAsking({ error }));
-  }
-  return (
-    <>
-      <Button size="xs" variant="default" aria-label={`${verb} ${what}`} onClick={() => setAsking({})}>
-        {verb}
-      </Button>
-      <Modal opened={asking !== undefined} onClose={close} title={`${verb} ${what}?`} centered>
-        <Stack>
-          <Text size="sm">{children}</Text>
-          <Trouble error={asking?.error} />
-          <Group justify="flex-end" gap="xs">
-            <Button variant="default" onClick={close} data-autofocus>
-              Cancel
-            </Button>
-            <Button color="red.9" loading={asking?.busy} onClick={confirm}>
-              {verb}
-            </Button>
-          </Group>
-        </Stack>
-      </Modal>
-    </>
-  );
+  return <Confirm {...props} trigger={trigger} />;
 }

@@ -9,11 +9,12 @@ import { Link, useParams } from "wouter";
 import { admin } from "../api/admin.ts";
 import { api, download } from "../api/client.ts";
 import { useApi } from "../api/hooks.ts";
-import { figure, Pager, Rows, State, useTrail } from "../operate/parts.tsx";
+import { figure, Rows, State } from "../operate/parts.tsx";
 import { useStanding } from "../shell/standing.ts";
 import { Label } from "../ui/label.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { timeOf } from "../ui/words.ts";
+import { Pager, usePaging } from "../work/parts.tsx";
 import { jsonOf } from "./check.ts";
 import { Verification } from "./verification.tsx";
 
@@ -72,8 +73,8 @@ function Receipts(): ReactNode {
 }
 
 function OwnReceipts(): ReactNode {
-  const trail = useTrail<number>();
-  const listed = useApi("GET /v1/receipts", { query: { before: trail.cursor } });
+  const paging = usePaging<number>();
+  const listed = useApi("GET /v1/receipts", { query: { before: paging.cursor } });
   return (
     <Loaded query={listed}>
       {({ receipts, next }) =>
@@ -107,7 +108,7 @@ function OwnReceipts(): ReactNode {
                 },
               ]}
             />
-            <Pager trail={trail} next={next ?? undefined} />
+            <Pager paging={paging} next={next} />
           </>
         )
       }
