@@ -20,6 +20,7 @@ export function RoomTabs(): ReactNode {
           component={Link}
           href={href}
           size="compact-sm"
+          fz={{ base: 12, xs: "sm" }}
           variant={location.startsWith(href) ? "light" : "subtle"}
           aria-current={location.startsWith(href) ? "page" : undefined}
         >

@@ -52,6 +52,7 @@ export function Shell({ me }: { me: Me }): ReactNode {
   return (
     <StandingContext value={standing}>
       <AppShell
+        transitionDuration={0}
         header={{ height: 52 + (shownLabel ? 22 : 0) + (rules?.cleanRoom ? 40 : 0) }}
         navbar={{ width: 216, breakpoint: "sm", collapsed: { mobile: !opened } }}
       >

@@ -25,7 +25,9 @@ const deeds = {
 
 export function ChangeReview({ id }: { id: string }): ReactNode {
   const [revision, setRevision] = useState<number>();
-  const reading = useApi("GET /v1/changes/{id}", { params: { id }, query: { revision } });
+  const latest = useApi("GET /v1/changes/{id}", { params: { id } });
+  const earlier = revision !== undefined && revision !== latest.data?.revisions;
+  const reading = useApi("GET /v1/changes/{id}", { params: { id }, query: earlier ? { revision } : undefined });
   const change = reading.data;
   // A revision that arrives meanwhile must not take the place of the one that is being read.
   if (change && revision === undefined) setRevision(change.revision.number);

@@ -7,7 +7,7 @@ import { Label } from "../ui/label.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { timeOf } from "../ui/words.ts";
 import { ChangeReview } from "./change-review.tsx";
-import { counted, Pager, Row, Rows, Status, usePaging } from "./parts.tsx";
+import { counted, Pager, Row, Rows, Status, useListBanner, usePaging } from "./parts.tsx";
 
 type Stage = Answer<"GET /v1/changes/{id}">["status"];
 
@@ -43,8 +43,10 @@ export default function ChangesPage(): ReactNode {
 
 function Changes({ stage }: { stage: Stage | undefined }): ReactNode {
   const paging = usePaging<string>();
+  const listed = useApi("GET /v1/changes", { query: { status: stage, after: paging.cursor, limit: 25 } });
+  useListBanner(listed.data?.changes);
   return (
-    <Loaded query={useApi("GET /v1/changes", { query: { status: stage, after: paging.cursor, limit: 25 } })}>
+    <Loaded query={listed}>
       {({ changes, next }) => (
         <>
           {changes.length === 0 ? (

@@ -3,7 +3,7 @@ import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { Server } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { type Answer, events, Notice, scope } from "../api/client.ts";
+import { type Answer, api, events, Notice, scope } from "../api/client.ts";
 import { queries, refresh, useApi, useChange } from "../api/hooks.ts";
 import { useBanner } from "../shell/standing.ts";
 import { DecisionCard } from "../ui/decision-card.tsx";
@@ -26,7 +26,16 @@ function useRun(id: string): UseQueryResult<Run | undefined> {
   return useQuery({
     queryKey: [following, scope.workspace, id],
     async queryFn({ signal, queryKey }): Promise<Run | undefined> {
-      for await (const run of events(following, { params: { id }, signal })) queries.setQueryData(queryKey, run);
+      const asked = { params: { id }, signal };
+      let worded: Run | undefined;
+      for await (const run of events(following, asked)) {
+        // While it works, its events hold no words. They are read whenever a call has finished.
+        if (run.task !== null || run.withheld) worded = run;
+        else if (run.finishedCalls !== worded?.finishedCalls) worded = await api("GET /v1/council-runs/{id}", asked);
+        const said = new Map(worded.calls.map(({ key, text, problem }) => [key, { text, problem }]));
+        const calls = run.calls.map((call) => ({ ...call, ...said.get(call.key) }));
+        queries.setQueryData(queryKey, { ...run, task: worded.task, withheld: worded.withheld, calls });
+      }
       return queries.getQueryData(queryKey);
     },
     refetchInterval: ({ state }) => unfinished(state.data) && 2000,
@@ -161,7 +170,7 @@ function Result({
       {dissent.length > 0 && (
         <Section title="Dissent">
           {dissent.map(({ key, member, step, text }) => (
-            <Paper key={key} withBorder p="md">
+            <Paper key={key} withBorder p="md" className="said">
               <Text size="sm" c="dimmed" mb={4}>
                 {member}, in {step}
               </Text>
@@ -212,7 +221,7 @@ function Lane({ lane, run }: { lane: string; run: Run }): ReactNode {
                 </Text>
               )}
               {text && (
-                <details className="fold" style={{ whiteSpace: "normal" }}>
+                <details className="fold said">
                   <summary>What it said</summary>
                   <Markdown text={text} />
                   {receipt && (

@@ -9,7 +9,7 @@ import { Label } from "../ui/label.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { Trouble } from "../ui/trouble.tsx";
 import { timeOf } from "../ui/words.ts";
-import { Confirm, counted, Pager, Row, Rows, usePaging } from "./parts.tsx";
+import { Confirm, counted, Pager, Row, Rows, useListBanner, usePaging } from "./parts.tsx";
 import { Passage, Passages } from "./passages.tsx";
 import { type Sharing, SharingFields } from "./sharing.tsx";
 import { Upload } from "./upload.tsx";
@@ -19,6 +19,8 @@ type Place = { name: string; at?: number };
 type Read = (place: Place) => void;
 
 const stale = ["GET /v1/documents", "GET /v1/documents/{name}", "GET /v1/search"] as const;
+
+const belowBanner = { inner: { top: 22 }, overlay: { top: 22 } };
 
 export default function DocumentsPage(): ReactNode {
   const [typed, setTyped] = useState("");
@@ -43,6 +45,7 @@ export default function DocumentsPage(): ReactNode {
         position="right"
         size="lg"
         title={place?.name}
+        styles={belowBanner}
         classNames={{ title: "verbatim" }}
       >
         {place && <Passages {...place} />}
@@ -60,8 +63,10 @@ function Opener({ read, ...place }: Place & { read: Read }): ReactNode {
 }
 
 function Results({ q, read }: { q: string; read: Read }): ReactNode {
+  const listed = useApi("GET /v1/search", { query: { q, limit: 20 } });
+  useListBanner(listed.data?.results);
   return (
-    <Loaded query={useApi("GET /v1/search", { query: { q, limit: 20 } })}>
+    <Loaded query={listed}>
       {({ results }) => (
         <Stack gap="xs">
           {results.length === 0 && <Empty title="No passage matches">Try other words.</Empty>}
@@ -78,8 +83,10 @@ function Results({ q, read }: { q: string; read: Read }): ReactNode {
 
 function Library({ read }: { read: Read }): ReactNode {
   const paging = usePaging<string>();
+  const listed = useApi("GET /v1/documents", { query: { after: paging.cursor, limit: 25 } });
+  useListBanner(listed.data?.documents);
   return (
-    <Loaded query={useApi("GET /v1/documents", { query: { after: paging.cursor, limit: 25 } })}>
+    <Loaded query={listed}>
       {({ documents, next }) => (
         <>
           {documents.length === 0 ? (

@@ -4,13 +4,14 @@ import { useApi, useChange } from "../api/hooks.ts";
 import { DecisionCard } from "../ui/decision-card.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { Trouble } from "../ui/trouble.tsx";
-import { Section } from "./parts.tsx";
+import { Section, useListBanner } from "./parts.tsx";
 
 const step = 10;
 
 export default function InboxPage(): ReactNode {
   const [shown, setShown] = useState(step);
   const asked = useApi("GET /v1/decisions", undefined, { refetchInterval: 3000 });
+  useListBanner(asked.data?.decisions);
   return (
     <Page title="Inbox" about="What waits for your decision. An approval holds for exactly the arguments shown.">
       <Loaded query={asked}>

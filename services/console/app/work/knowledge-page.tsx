@@ -20,7 +20,7 @@ import { Label } from "../ui/label.tsx";
 import { Empty, Loaded, Page } from "../ui/page.tsx";
 import { Trouble } from "../ui/trouble.tsx";
 import { timeOf } from "../ui/words.ts";
-import { Confirm, Pager, Spelt, usePaging } from "./parts.tsx";
+import { Confirm, Pager, Spelt, useListBanner, usePaging } from "./parts.tsx";
 import { LabelField } from "./sharing.tsx";
 
 type Entry = Answer<"GET /v1/knowledge/{id}">;
@@ -55,7 +55,7 @@ export default function KnowledgePage(): ReactNode {
       }
     >
       <Tabs value={shelf} onChange={(chosen) => setShelf(chosen as Shelf)} keepMounted={false}>
-        <Tabs.List aria-label="Status">
+        <Tabs.List aria-label="Status" className="shelves">
           {Object.entries(shelves).map(([value, [title]]) => (
             <Tabs.Tab key={value} value={value}>
               {title}
@@ -77,8 +77,10 @@ export default function KnowledgePage(): ReactNode {
 
 function Entries({ status }: { status: Shelf }): ReactNode {
   const paging = usePaging<string>();
+  const listed = useApi("GET /v1/knowledge", { query: { status, after: paging.cursor, limit: 25 } });
+  useListBanner(listed.data?.entries);
   return (
-    <Loaded query={useApi("GET /v1/knowledge", { query: { status, after: paging.cursor, limit: 25 } })}>
+    <Loaded query={listed}>
       {({ entries, next }) => (
         <Stack gap="sm">
           {entries.length === 0 && <Empty title={`No ${status} entries`}>{shelves[status][1]}</Empty>}
@@ -197,7 +199,7 @@ function Proposal({ done }: { done(): void }): ReactNode {
             allowDecimal={false}
             hideControls
           />
-          <LabelField value={label} unset="Your clearance, or a copy's source's" onChange={setLabel} />
+          <LabelField value={label} unset="Automatic" onChange={setLabel} />
           <TextInput name="expires" type="date" label="Expires" />
         </SimpleGrid>
         <Trouble error={adding.error} />

@@ -5,6 +5,8 @@ import type { UseMutationResult } from "@tanstack/react-query";
 import { ArrowLeft } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { useApi } from "../api/hooks.ts";
+import { useBanner } from "../shell/standing.ts";
 import { Trouble } from "../ui/trouble.tsx";
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -15,6 +17,12 @@ const tints = {
   yellow: ["waiting", "proposed", "candidate", "stale", "warning", "doubted"],
   red: ["failed", "invalid", "rejected", "blocker", "refused", "deleted"],
 };
+
+/** Raises the banner to the highest label in a list. */
+export function useListBanner(items: { label: string }[] = []): void {
+  const rules = useApi("GET /v1/workspace").data;
+  useBanner(rules?.labels.findLast((label) => label === rules.label || items.some((item) => item.label === label)));
+}
 
 export function Status({ status }: { status: string }): ReactNode {
   const color = Object.entries(tints).find(([, all]) => all.includes(status))?.[0] ?? "gray";

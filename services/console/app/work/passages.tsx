@@ -2,7 +2,6 @@ import { Group, Paper, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Answer } from "../api/client.ts";
 import { useApi } from "../api/hooks.ts";
-import { useBanner } from "../shell/standing.ts";
 import { Label } from "../ui/label.tsx";
 import { Loaded } from "../ui/page.tsx";
 import { Pager, usePaging } from "./parts.tsx";
@@ -38,7 +37,6 @@ export function Passages({ name, at = 1 }: { name: string; at?: number }): React
   const paging = usePaging(Array.from({ length: Math.floor((at - 1) / limit) }, (_, page) => (page + 1) * limit + 1));
   const from = paging.cursor ?? 1;
   const reading = useApi("GET /v1/documents/{name}", { params: { name }, query: { from, limit } });
-  useBanner(reading.data?.passages[0]?.label);
   return (
     <Loaded query={reading}>
       {({ passages, total }) => (

@@ -49,7 +49,10 @@ export function SharingFields({
         data={[...parties, ...(rules?.you.groups ?? [])]}
         maxTags={100}
         value={value.readers}
-        onChange={(readers) => onChange({ ...value, readers })}
+        // A name that follows * would otherwise narrow nothing.
+        onChange={(readers) =>
+          onChange({ ...value, readers: readers.filter((each, at) => each !== "*" || at === readers.length - 1) })
+        }
       />
     </SimpleGrid>
   );
