@@ -9,8 +9,12 @@ import { median } from "./measures.ts";
 const paragraph = "The **lease** runs for five years, and either side may give `notice` before the end of June.\n\n";
 const section = `## Terms\n\n${paragraph.repeat(3)}| What | When |\n|---|---|\n| Notice | 30 June |\n\n- One\n- Two\n\n`;
 
-const recordFrames =
-  "window.frames_ = []; (function next() { requestAnimationFrame((at) => { frames_.push(at); next(); }); })()";
+const recordFrames = `{
+  const log = document.querySelector("[role=log]");
+  window.frames_ = [];
+  const next = (at) => { if (log.ariaBusy === "true") frames_.push(at); requestAnimationFrame(next); };
+  requestAnimationFrame(next);
+}`;
 const scriptBytes =
   "performance.getEntriesByType('resource').filter(({ name }) => name.endsWith('.js')).reduce((sum, each) => sum + each.encodedBodySize, 0)";
 
@@ -19,8 +23,7 @@ async function framesOfOneAnswer(page: Page): Promise<object> {
   await page.locator("textarea[aria-label=Message]").fill("Go on.");
   await page.evaluate("frames_.length = 0");
   await page.keyboard.press("Enter");
-  await page.waitForFunction("document.querySelector('[role=log]').ariaBusy === 'true'");
-  await page.waitForFunction("document.querySelector('[role=log]').ariaBusy === 'false'", null, { polling: 250 });
+  for (const busy of [true, false]) await page.locator(`[role=log][aria-busy=${busy}]`).waitFor();
   const times = await page.evaluate<number[]>("frames_");
   const gaps = times
     .slice(1)
