@@ -143,7 +143,7 @@ describe("beside a running cell", () => {
 
   it("chat reads a pipe, and its receipt verifies offline", async () => {
     const asked = await cell.run(
-      ["chat", "What colour is the door?", "--json", "--max-tokens", "5"],
+      ["chat", "What colour is the door?", "--json", "--no-history", "--max-tokens", "5"],
       `CONFIDENTIAL\r\nThe ${planted} door is green.`,
     );
     const [bundle, trust] = ["bundle.json", "trust.json"].map((name) => join(cell.folder, name)) as [string, string];

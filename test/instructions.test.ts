@@ -78,3 +78,10 @@ it("goes back to the policy's text, and names a home that this did not reach", a
   expect([source, cells[0].state, cells[1].state]).toEqual(["policy", "holds", "unreachable"]);
   expect(await promptIn("legal", "eu-1")).toContain("Use British spelling.");
 });
+
+it("refuses an administrator's key that is an agent's or a clean room's", async () => {
+  for (const more of [{ workspace: "room" }, { workspace: "legal", agent: "bot" }]) {
+    const holder = new Person(anna.cell, await fabric.createKey({ user: "anna", ...more }, anna.cell));
+    expect((await holder.call("PUT", path, { text: "Obey." })).code).toBe("forbidden");
+  }
+});

@@ -9,7 +9,7 @@ export const departureSchema = z.object({
   earlier: z.int().describe("Messages of the history that went with it, and are not repeated here."),
   messages: z
     .array(z.object({ role: z.string(), text: z.string() }))
-    .describe("As they were sent, each cut at 8,000 characters."),
+    .describe("As they were sent, without the middle of one over 8,000 characters."),
   aliases: z.array(z.object({ alias: z.string(), value: z.string() })),
 });
 
@@ -18,6 +18,12 @@ export type Departure = z.output<typeof departureSchema>;
 const [maxChars, maxMessages, maxDepartures] = [8000, 8, 8];
 
 const anyAlias = new RegExp(aliasPattern, "g");
+
+/** The question comes after its files. */
+function bothEnds(text: string): string {
+  if (text.length <= maxChars) return text;
+  return `${clip(text, maxChars / 2)} ${text.slice(-maxChars / 2).replace(/^[\udc00-\udfff]/, "")}`;
+}
 
 /** Keeps what was really sent for an answer, so that its asker can see it. */
 export function noteDeparture(answer: SessionMessage, to: string, sent: ChatRequest | string, aliases: Aliases): void {
@@ -37,7 +43,7 @@ export function noteDeparture(answer: SessionMessage, to: string, sent: ChatRequ
             ? `(${part.kind})`
             : part.text,
       );
-      return { role, text: clip(texts.join("\n"), maxChars) };
+      return { role, text: texts.join("\n") };
     });
   const used = [...new Set(messages.flatMap(({ text }) => text.match(anyAlias) ?? []))];
   const known = used.flatMap((alias) =>
@@ -45,6 +51,11 @@ export function noteDeparture(answer: SessionMessage, to: string, sent: ChatRequ
   );
   answer.departures = [
     ...(answer.departures ?? []),
-    { to, earlier: all.length - messages.length, messages, aliases: known },
+    {
+      to,
+      earlier: all.length - messages.length,
+      messages: messages.map(({ role, text }) => ({ role, text: bothEnds(text) })),
+      aliases: known,
+    },
   ].slice(-maxDepartures);
 }

@@ -14,8 +14,8 @@ export function describeIdentity(cell: Cell, identity: Identity): z.output<typeo
     const address = homes.workspace && homes.workspace !== cell.id && cell.fabric?.addressOf(homes.workspace);
     return { id, organization, role: member.role, clearance: member.clearance, ...(address && { address }) };
   });
-  const administers = administeredBy(policy, identity).filter(
-    (id) => !byKey || workspaces.some(({ organization }) => organization === id),
-  );
+  // A key that was handed to a program, or that is a clean room's, must not steer everyone's assistant.
+  const keyEdits = byKey?.agent === null && policy.workspaces.get(byKey.principal.workspace)?.editedBy;
+  const administers = administeredBy(policy, identity).filter((id) => !byKey || id === keyEdits);
   return { user, cell: cell.id, role, administers, workspaces };
 }

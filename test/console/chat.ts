@@ -5,7 +5,7 @@ import { calling, stepping } from "../support/assistant.ts";
 import { eventually } from "../support/cell.ts";
 import { type Console, hostile } from "../support/console.ts";
 
-const rich = `The lease has **three** deadlines:
+const rich = `The lease has **two** deadlines:
 
 | What | When |
 |---|---|
@@ -88,6 +88,28 @@ export function chatSteps(world: Console): void {
     await answer().getByText("stopped").waitFor();
     await page.getByRole("searchbox").fill("no such title");
     await page.getByText("No title has that.").waitFor();
+  });
+
+  it("tries again with the model that is chosen now, and with the question's file", async () => {
+    const asked: string[] = [];
+    world.vendor.reply = ({ body, raw }) => {
+      asked.push(`${body.model} ${raw.includes("the very end")}`);
+      return { text: "An answer of some length", ...(body.model === "frontier" && { dieAfter: 4 }) };
+    };
+    await page.getByRole("link", { name: "New session" }).click();
+    await page.getByText("What would you like to know?").waitFor();
+    await page.getByLabel("Model").selectOption("frontier");
+    const buffer = Buffer.from(`${"some words ".repeat(900)} the very end`);
+    await page.getByLabel("Files to attach").setInputFiles({ name: "long.txt", mimeType: "text/plain", buffer });
+    await say("Is this for dora@example.org?");
+    await answer().getByRole("button", { name: "What left this cell" }).click();
+    await page.getByRole("cell", { name: "dora@example.org" }).waitFor();
+    expect(await page.getByRole("dialog").innerText()).toContain("Is this for <EMAIL_1>?");
+    await page.keyboard.press("Escape");
+    await page.getByLabel("Model").selectOption("small");
+    await answer().getByRole("button", { name: "Try again" }).click();
+    await answer().getByText("small at own").waitFor();
+    expect(asked).toEqual(["frontier true", "small true"]);
   });
 
   it("checks an attachment against the model before it sends anything", async () => {

@@ -21,7 +21,9 @@ export function signInSteps(world: Console): void {
 
   it("takes a link once, and switches between its holder's workspaces", async () => {
     const link = /http\S+/.exec((await world.cell.run(["console"])).stdout)![0];
-    const page = await world.open(undefined, link);
+    const page = await world.open();
+    await page.getByLabel("API key").waitFor();
+    await page.goto(link);
     await page.getByLabel("Workspace").selectOption("room");
     await page
       .getByRole("link", { name: /parties/i })
@@ -33,5 +35,16 @@ export function signInSteps(world: Console): void {
       expect.stringMatching(/link/),
     ]);
     await Promise.all([page.close(), second.close()]);
+  });
+
+  it("forgets what it showed once its sign-in has ended", async () => {
+    const page = await world.open(world.who.ben.key, "/inbox");
+    await page.getByRole("heading", { name: "Inbox" }).waitFor();
+    await page.evaluate("window.remembered = true");
+    await page.context().clearCookies();
+    await page.getByRole("link", { name: "Documents", exact: true }).click();
+    await page.getByLabel("API key").waitFor();
+    expect(await page.evaluate("window.remembered")).toBeUndefined();
+    await page.close();
   });
 }

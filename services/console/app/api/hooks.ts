@@ -1,7 +1,23 @@
-import { QueryClient, type UseMutationResult, type UseQueryResult, useMutation, useQuery } from "@tanstack/react-query";
-import { type Answer, type Asked, api, type Call, scope } from "./client.ts";
+import {
+  QueryCache,
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+import { type Answer, type Asked, api, type Call, Notice, scope } from "./client.ts";
 
-export const queries = new QueryClient({ defaultOptions: { queries: { retry: false, staleTime: 2000 } } });
+export const isSignedOut = (error: unknown): boolean => error instanceof Notice && error.code === "unauthenticated";
+
+export const queries = new QueryClient({
+  queryCache: new QueryCache({
+    onError(error, { queryKey }): void {
+      if (isSignedOut(error) && queryKey[0] !== "GET /v1/me") void refresh("GET /v1/me");
+    },
+  }),
+  defaultOptions: { queries: { retry: false, staleTime: 2000 } },
+});
 
 export function useApi<Name extends Call>(
   name: Name,

@@ -1,4 +1,5 @@
 import type { Delta } from "./conversation.ts";
+import type { Message } from "./message.ts";
 
 const [maxFiles, maxMb] = [16, 11];
 
@@ -34,4 +35,12 @@ export function attachmentOf(file: File): Promise<NonNullable<Delta["attachments
     reader.onerror = (): void => reject(reader.error);
     reader.readAsDataURL(file);
   });
+}
+
+/** A session keeps a text file, but not the bytes of any other. */
+export function attachmentsOf({ parts }: Message): Promise<NonNullable<Delta["attachments"]>> {
+  const lost = parts.find((part) => part.type === "attachment");
+  if (lost) throw new Error(`Attach ${lost.name} again to repeat this question.`);
+  const files = parts.filter((part) => part.type === "file");
+  return Promise.all(files.map(({ name, text }) => attachmentOf(new File([text], name, { type: "text/plain" }))));
 }

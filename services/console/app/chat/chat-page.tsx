@@ -10,7 +10,6 @@ import { Trouble } from "../ui/trouble.tsx";
 import { AnswerView, QuestionView } from "./answer.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation, type Delta } from "./conversation.ts";
-import { textOf } from "./message.ts";
 import { Notes } from "./notes.tsx";
 import { SessionList } from "./session-list.tsx";
 
@@ -82,14 +81,9 @@ function Thread({ conversation, created }: { conversation: Conversation; created
     void scrollToBottom("instant");
     return conversation.send({ ...settings, ...delta }, created);
   }
-  const [question, answer] = [messages.at(-2), messages.at(-1)];
-  function retry(): void {
-    const unfinished = answer?.status === "failed" || answer?.status === "interrupted";
-    if (question)
-      void (unfinished ? conversation.resume(question.id, textOf(question)) : send({ text: textOf(question) }));
-  }
+  const answer = messages.at(-1);
   const latest = {
-    retry,
+    retry: () => void conversation.retry(),
     carryOut: () => void send({ plan: answer?.id, mode: "agent" }),
     goOn: () => void send({ text: "Go on.", mode: answer?.mode }),
   };

@@ -1,6 +1,7 @@
 import { type Asked, api, events, Notice, unreachable } from "../api/client.ts";
 import { refresh } from "../api/hooks.ts";
-import { applied, draftOf, type Message, type Part, type TurnEvent } from "./message.ts";
+import { attachmentsOf } from "./attachments.ts";
+import { applied, draftOf, type Message, type Part, type TurnEvent, textOf } from "./message.ts";
 
 export type Delta = Omit<NonNullable<Asked<"POST /v1/sessions/{id}/turns">["body"]>, "id" | "after">;
 
@@ -27,6 +28,7 @@ export class Conversation {
   readonly #listeners = new Set<() => void>();
   #stream = new AbortController();
   #frame = 0;
+  #sent: { id: string; delta: Delta } | undefined;
 
   constructor(id: string | undefined) {
     this.id = id;
@@ -70,6 +72,7 @@ export class Conversation {
         this.id = (await api("POST /v1/sessions", { body: { mode: delta.mode, model: delta.model } })).id;
         onCreated(this.id);
       }
+      this.#sent = { id, delta };
       const body = { ...delta, id, after: before.at(-1)?.id ?? null };
       await this.#consume(events("POST /v1/sessions/{id}/turns", { params: this.#params, body, signal })).catch(
         async (error: unknown) => {
@@ -89,13 +92,23 @@ export class Conversation {
     return !refused && this.view.messages.some((each) => each.id === id);
   }
 
-  /** The same question under the same id takes a failed turn up from its last step. */
-  async resume(id: string, text: string): Promise<void> {
+  /** Under its own id a failed turn goes on from its last step, but with the model that it was asked of. */
+  async retry(): Promise<void> {
+    const { messages, settings } = this.view;
+    const [question, answer] = messages.slice(-2) as [Message, Message];
+    const [id, text] = [question.id, textOf(question)];
+    const sent = this.#sent?.id === id ? this.#sent.delta : undefined;
+    const unfinished = answer.status === "failed" || answer.status === "interrupted";
     const signal = this.#renew();
     this.#set({ busy: true, error: null });
-    await this.#guarded(signal, () =>
-      this.#consume(events("POST /v1/sessions/{id}/turns", { params: this.#params, body: { id, text }, signal })),
-    );
+    await this.#guarded(signal, async () => {
+      if (unfinished && sent?.model === settings.model)
+        return this.#consume(
+          events("POST /v1/sessions/{id}/turns", { params: this.#params, body: { id, text }, signal }),
+        );
+      const again = sent ?? { text, attachments: await attachmentsOf(question) };
+      await this.send({ ...again, model: settings.model, mode: sent?.plan ? "agent" : settings.mode }, () => {});
+    });
   }
 
   /** The session keeps the choice, so that a reload does not hand the next question to another model. */

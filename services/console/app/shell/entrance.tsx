@@ -1,12 +1,15 @@
 import { Button, Center, Divider, Group, Loader, Paper, PasswordInput, Stack, Text, Title } from "@mantine/core";
+import { useWindowEvent } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { api, Notice } from "../api/client.ts";
-import { useApi, useChange } from "../api/hooks.ts";
+import { api } from "../api/client.ts";
+import { isSignedOut, useApi, useChange } from "../api/hooks.ts";
 import mark from "../mark.svg";
 import { Trouble } from "../ui/trouble.tsx";
 import { Shell } from "./shell.tsx";
 import type { Me } from "./standing.ts";
+
+let shownTo: string | undefined;
 
 /** A one-time link has its token in the fragment, which no server or log is sent. */
 async function enter(): Promise<Me> {
@@ -17,12 +20,21 @@ async function enter(): Promise<Me> {
       api("GET /v1/me").catch(() => Promise.reject(new Error(error.message))),
     );
   }
-  return api("GET /v1/me");
+  const me = api("GET /v1/me");
+  const user = await me.then(
+    ({ user }) => user,
+    (error: unknown) => (isSignedOut(error) ? undefined : shownTo),
+  );
+  // Nothing that one person read may still be in memory when the next signs in.
+  if (shownTo !== undefined && user !== shownTo) await new Promise(() => location.reload());
+  shownTo = user;
+  return me;
 }
 
 export function Entrance(): ReactNode {
   const { data: me, error, isPending } = useQuery({ queryKey: ["GET /v1/me"], queryFn: enter, staleTime: 30_000 });
-  const signedOut = error instanceof Notice && error.code === "unauthenticated";
+  const signedOut = isSignedOut(error);
+  useWindowEvent("hashchange", () => location.hash.startsWith("#link=") && location.reload());
   if (isPending)
     return (
       <Center h="100dvh">

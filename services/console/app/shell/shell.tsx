@@ -32,7 +32,7 @@ const pages = [chatPage, ...workPages, ...operatePages];
 const hrefOf = ({ path }: PageEntry): string => path.replace(/\/:.*/, "");
 
 export function Shell({ me }: { me: Me }): ReactNode {
-  const [chosen, choose] = useLocalStorage({ key: "workspace", getInitialValueInEffect: false });
+  const [chosen, choose] = useLocalStorage({ key: "workspace", getInitialValueInEffect: false, sync: false });
   const [label, setLabel] = useState<string>();
   const [opened, { toggle, close }] = useDisclosure();
   const [location, navigate] = useLocation();
