@@ -4,19 +4,23 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { checkout } from "./support/cell.ts";
 
-it.each([
+const doors = [
   ["services/gateway", 'import { request } from "undici";\n\nexport const call = request;\n'],
   ["services/store", 'import { request } from "node:http";\n\nexport const call = request;\n'],
   ["services/cli", "export const call = fetch;\n"],
   ["services/gateway", 'import { openEgress } from "../egress/egress.ts";\n\nexport const call = openEgress;\n'],
   ["cells/turn", 'import { openEgress } from "../../services/egress/egress.ts";\n\nexport const call = openEgress;\n'],
-])("the linter lets %s reach no provider (%#)", (folder, code) => {
-  const file = join(checkout, folder, "second-door.ts");
-  writeFileSync(file, code);
-  const { status, stderr } = spawnSync(join(checkout, "node_modules/.bin/biome"), ["lint", file], {
+].map(([folder, code], at) => ({ file: `${folder}/second-door-${at}.ts`, code: code! }));
+
+it("the linter lets no other folder reach a provider", () => {
+  for (const { file, code } of doors) writeFileSync(join(checkout, file), code);
+  const args = ["lint", "--reporter=github", ...doors.map(({ file }) => file)];
+  const { status, stdout } = spawnSync(join(checkout, "node_modules/.bin/biome"), args, {
     cwd: checkout,
     encoding: "utf8",
   });
-  rmSync(file);
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/noRestricted(Imports|Globals)/)]);
+  for (const { file } of doors) rmSync(join(checkout, file));
+  expect(status).toBe(1);
+  for (const { file } of doors)
+    expect(stdout).toMatch(new RegExp(`::error .*noRestricted(Imports|Globals),file=${file}`));
 });

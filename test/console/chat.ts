@@ -122,12 +122,12 @@ export function chatSteps(world: Console): void {
 
   it("answers from an upload with the real model, and opens the cited passage", async () => {
     await page.close();
-    page = await world.open(world.who["anna@plain"].key);
-    await world.who["anna@plain"].upload(
-      "lease.txt",
-      "The rent of the quokka warehouse is 4,200 euros a month.",
-      "label=confidential",
-    );
+    page = await world.open(world.who["anna@plain"].key, "/documents");
+    const buffer = Buffer.from("The rent of the quokka warehouse is 4,200 euros a month.");
+    await page.getByLabel("Label", { exact: true }).selectOption("confidential");
+    await page.getByLabel("Files to add").setInputFiles({ name: "lease.txt", mimeType: "text/plain", buffer });
+    await page.getByText("Added 1 of 1").waitFor();
+    await page.getByRole("link", { name: "Chat", exact: true }).press("Enter");
     await page.getByLabel("Model").selectOption("tiny");
     await say("What is the rent of the quokka warehouse?");
     await answer().getByRole("button", { name: "lease.txt" }).press("Enter");
