@@ -1,10 +1,20 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-const shared = { setupFiles: ["test/support/seed.ts"], testTimeout: 120_000, hookTimeout: 400_000 };
+const shared = {
+  setupFiles: ["test/support/seed.ts", "test/support/environment.ts"],
+  testTimeout: 120_000,
+  hookTimeout: 400_000,
+};
 
-/** Much of a test's time goes in waiting for leases and servers. */
-const together = { ...shared, maxWorkers: 4, sequence: { groupOrder: 1 }, env: { CLOISTER_TEST_THREADS: "1" } };
+/** Much of a test's time goes in waiting for leases and servers. Sharing a process loads each module once. */
+const together = {
+  ...shared,
+  maxWorkers: 4,
+  isolate: false,
+  sequence: { groupOrder: 1 },
+  env: { CLOISTER_TEST_THREADS: "1" },
+};
 
 /** Their models take every core, as a user's do, and beside other work such threads spin. */
 const alone = ["test/{inference,up}.test.ts"];
@@ -16,7 +26,7 @@ const slow =
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const rank = ({ moduleId, project }: TestSpecification): number =>
-      Number(project.config.isolate && slow.test(moduleId));
+      Number(project.name === "system" && slow.test(moduleId));
     return (await super.sort(files)).sort((one, other) => rank(other) - rank(one));
   }
 }
@@ -25,8 +35,7 @@ export default defineConfig({
   test: {
     sequence: { sequencer: SlowFirst },
     projects: [
-      // They leave nothing running, so they can share a process and load each module once.
-      { test: { ...together, name: "unit", include: ["{cells,services,tools}/**/*.test.ts"], isolate: false } },
+      { test: { ...together, name: "unit", include: ["{cells,services,tools}/**/*.test.ts"] } },
       { test: { ...together, name: "system", include: ["test/**/*.test.ts"], exclude: alone } },
       { test: { ...shared, name: "alone", include: alone, maxWorkers: 1, sequence: { groupOrder: 2 } } },
     ],
