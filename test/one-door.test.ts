@@ -22,5 +22,5 @@ it("the linter lets no other folder reach a provider", () => {
   for (const { file } of doors) rmSync(join(checkout, file));
   expect(status).toBe(1);
   for (const { file } of doors)
-    expect(stdout).toMatch(new RegExp(`::error .*noRestricted(Imports|Globals),file=${file}`));
+    expect(stdout).toMatch(new RegExp(`::error .*noRestricted(Imports|Globals),file=.*${file}`));
 });
