@@ -1,5 +1,7 @@
 // Installs what is missing, and builds. It runs before any dependency exists.
-import { execSync } from "node:child_process";
+// With --tests it also gets the programs and models that the tests run, while the rest is going on.
+import { execSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createRequire } from "node:module";
 
@@ -9,14 +11,13 @@ if (major < 20 || (major === 20 && minor < 19)) {
   process.exit(2);
 }
 
-/** Standard output is kept for what Cloister itself prints. */
-function run(command) {
-  try {
-    execSync(command, { stdio: ["ignore", 2, 2] });
-  } catch {
-    console.error(`\`${command}\` failed.`);
-    process.exit(1);
-  }
+/** Says whether it succeeded. Standard output is kept for what Cloister itself prints. */
+async function run(command) {
+  const [status] = await once(spawn(command, { shell: true, stdio: ["ignore", 2, 2] }), "exit");
+  if (status === 0) return true;
+  console.error(`\`${command}\` failed.`);
+  process.exitCode = 1;
+  return false;
 }
 
 function installed() {
@@ -31,9 +32,17 @@ function installed() {
   }
 }
 
-if (installed()) run("npm run --silent build");
-else {
+function install() {
   console.error("Installing dependencies. This takes a few minutes, once.");
-  // Its `prepare` step builds.
-  run("npm ci --include=dev --include=optional --no-audit --no-fund");
+  return run("npm ci --include=dev --include=optional --ignore-scripts --no-audit --no-fund");
+}
+
+const forTests = process.argv.includes("--tests");
+const ready = installed();
+if (forTests) run("node tools/servers.js");
+if (ready || (await install())) {
+  // The one install script that package.json allows. Where it compiles SQLite, it leaves cores free for the rest.
+  if (!ready) run("npm rebuild better-sqlite3");
+  if (forTests) run("node --import tsx test/support/pull-models.ts");
+  run("npm run --silent build");
 }
