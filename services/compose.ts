@@ -86,7 +86,7 @@ export type Composition = {
   close(): Promise<void>;
 };
 
-export function compose(config: CellConfig): Composition {
+export function compose(config: CellConfig, { brief = false } = {}): Composition {
   const scope = container.createChildContainer();
   const closers: (() => unknown)[] = [];
   const get: Composition["get"] = (name) => scope.resolve(name);
@@ -113,7 +113,7 @@ export function compose(config: CellConfig): Composition {
         },
       };
     },
-    store: async () => closing(await openCellStore(config)),
+    store: async () => closing(await openCellStore(config, brief)),
     running: async () => new RunningTurns(),
     presence: async () => new Presence(config.cell),
     async fabric(): Promise<FabricNode | undefined> {

@@ -1,37 +1,35 @@
-import { execFile, spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { appendFile, cp, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { parse, stringify } from "yaml";
-import { calling, playedBy, stepping } from "./support/assistant.ts";
 import { checkout, cliPath } from "./support/cell.ts";
-import { startFakeVendor } from "./support/fake-vendor.ts";
 import { modelThreads, testModel } from "./support/models.ts";
+import { withoutNetwork } from "./support/no-network.ts";
 
-/** Only Linux has network namespaces, and some hosts keep them from users. */
-const offline = spawnSync("unshare", ["-rn", "true"]).status === 0 ? ["unshare", "-rn"] : [];
-
-it(`runs the tutorial's commands, the device's ${offline.length ? "with no network" : "WITH the host's network"}`, async () => {
+it("runs the tutorial's commands with no network", async () => {
   const page = await readFile(join(checkout, "docs/devices.md"), "utf8");
   const blocks = [...page.matchAll(/```sh\n([^`]*)```/g)].map(([, script]) => script!);
-  const [cwd, vendor] = [await mkdtemp(join(tmpdir(), "cloister-tutorial-")), await startFakeVendor()];
-  onTestFinished(async () => void (await Promise.all([rm(cwd, { recursive: true }), vendor.close()])));
+  const cwd = await mkdtemp(join(tmpdir(), "cloister-tutorial-"));
+  onTestFinished(() => rm(cwd, { recursive: true }));
+  const { said, inside } = await withoutNetwork([process.execPath, "--import", "tsx", "test/support/mission-model.ts"]);
   const at = (path: string) => join(cwd, path);
   const env: NodeJS.ProcessEnv = { ...process.env, CLOISTER_HOME: at("home") };
-  const shell = (script: string, prefix = offline) =>
+  const shell = (script: string) =>
     new Promise<string>((resolve, reject) => {
       const cloister = `cloister() { "${process.execPath}" "${cliPath}" "$@" </dev/null; }`;
-      const [command, ...args] = [...prefix, "bash", "-ec", `${cloister}\n${script}`];
+      const [command, ...args] = [...inside, "bash", "-ec", `${cloister}\n${script}`];
       execFile(command!, args, { cwd, env }, (error, stdout, stderr) =>
         error ? reject(new Error(stdout + stderr)) : resolve(stdout),
       );
     });
-  const next = (prefix = offline) => shell(blocks.shift()!, prefix);
+  const next = () => shell(blocks.shift()!);
   const configure = async (more: object) =>
     writeFile(at("home/cell.yaml"), stringify({ ...parse(await readFile(at("home/cell.yaml"), "utf8")), ...more }));
 
+  expect(await shell("tail -n +2 /proc/net/route")).toBe("");
   await next();
   const { bundle, publicKeyPem } = await testModel("tiny");
   await cp(bundle.folder, at("usb/tiny"), { recursive: true });
@@ -47,16 +45,12 @@ it(`runs the tutorial's commands, the device's ${offline.length ? "with no netwo
   await rename(at("usb/tiny/model.sig"), at("model.sig"));
   await expect(shell("cloister model import usb/tiny --name other")).rejects.toThrow(/model\.sig|not signed/);
 
-  // The tiny model calls no tool, so a scripted one plays the mission. It listens on the host's loopback.
-  await configure(playedBy(vendor));
-  vendor.reply = stepping(
-    calling("device_read", { path: "sensors/pump.log" }),
-    calling("device_write", { path: "reports/triage.txt", text: "pump-2 is too hot" }),
-  );
-  await next([]);
+  // The tiny model calls no tool, so a scripted one on the namespace's loopback plays the mission.
+  await configure(JSON.parse(said));
+  await next();
   expect(existsSync(at("reports/triage.txt"))).toBe(false);
   env.DECISION = JSON.parse(await shell("cloister hitl list --json")).decisions[0].id;
-  expect(await next([])).toMatch(/Done\..*pump-2 is too hot/s);
+  expect(await next()).toMatch(/Done\..*pump-2 is too hot/s);
 
   await next();
   expect(await next()).toMatch(

@@ -8,8 +8,9 @@ import { type CellOption, configOf } from "./home.ts";
 export async function withCell<Result>(
   config: CellConfig,
   use: (parts: Composition) => Promise<Result>,
+  { brief = true } = {},
 ): Promise<Result> {
-  const parts = compose(config);
+  const parts = compose(config, { brief });
   try {
     return await use(parts);
   } finally {

@@ -47,7 +47,7 @@ export async function runCell(
   const { stop, hurry } = stopSignals();
   const stopped = once(stop, "abort");
   const { address } = dataFolderOf(config);
-  await withCell(config, async (parts) => {
+  const run = async (parts: Composition): Promise<void> => {
     const { get } = parts;
     const context = await get("gateway");
     const { cell, running, fabric, hops } = context;
@@ -66,7 +66,7 @@ export async function runCell(
       presence.activity = {
         url: config.http.publicUrl ?? gateway.url,
         running,
-        offers: () => offersOf(cell, localModels),
+        offers: (): ReturnType<typeof offersOf> => offersOf(cell, localModels),
       };
       fabric?.announce();
       admin = await startAdmin(await get("admin"), context.admin);
@@ -83,7 +83,8 @@ export async function runCell(
       await admin?.close();
       await withdraw?.();
     }
-  });
+  };
+  await withCell(config, run, { brief: false });
 }
 
 async function followPolicy({ get }: Composition): Promise<void> {

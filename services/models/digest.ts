@@ -1,6 +1,5 @@
 import { createHash, type Hash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { basename } from "node:path";
 import type { Watch } from "./progress.ts";
 
@@ -18,11 +17,19 @@ export async function sha256OfFile(path: string, watch: Watch = {}): Promise<str
 
 /** Streams a file through several hashes in one pass. */
 export async function feedFile(path: string, hashes: Hash[], watch: Watch, file = basename(path)): Promise<void> {
-  const totalBytes = (await stat(path)).size;
-  let doneBytes = 0;
-  for await (const chunk of createReadStream(path, { highWaterMark: chunkBytes, signal: watch.signal })) {
-    for (const hash of hashes) hash.update(chunk);
-    doneBytes += chunk.length;
-    watch.onProgress?.({ step: "check", file, doneBytes, totalBytes });
+  const handle = await open(path);
+  try {
+    // One buffer for all: a stream's new one for each chunk has the collector take longer than the hash.
+    const [buffer, totalBytes] = [Buffer.allocUnsafe(chunkBytes), (await handle.stat()).size];
+    for (let doneBytes = 0; ; ) {
+      watch.signal?.throwIfAborted();
+      const { bytesRead } = await handle.read(buffer);
+      if (bytesRead === 0) return;
+      for (const hash of hashes) hash.update(buffer.subarray(0, bytesRead));
+      doneBytes += bytesRead;
+      watch.onProgress?.({ step: "check", file, doneBytes, totalBytes });
+    }
+  } finally {
+    await handle.close();
   }
 }

@@ -8,16 +8,16 @@ import { postgresPlaceOf } from "./postgres-place.ts";
 import { readSeal } from "./seal.ts";
 import { openStore, type Store } from "./store.ts";
 
-export async function openCellStore(config: CellConfig): Promise<Store> {
-  const store = await openOnlyLog(config);
+export async function openCellStore(config: CellConfig, brief = false): Promise<Store> {
+  const store = await openOnlyLog(config, brief);
   await finishRotation(config, store).catch((error: unknown) => store.close().then(() => Promise.reject(error)));
   return store;
 }
 
 /** Refuses whatever would give the cell a second log. */
-async function openOnlyLog(config: CellConfig): Promise<Store> {
+async function openOnlyLog(config: CellConfig, brief: boolean): Promise<Store> {
   const [{ store: file, keys }, cell] = [dataFolderOf(config), config.cell.id];
-  if (!config.store) return openStore({ file, cell, keys, logKey: await loadLogKey(config) });
+  if (!config.store) return openStore({ file, cell, keys, brief, logKey: await loadLogKey(config) });
   const [place, seal] = [postgresPlaceOf(config.store), readSeal(file)];
   if (existsSync(file) && !seal?.done) {
     throw new UsageError(

@@ -1,7 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
-import { Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
@@ -90,6 +90,8 @@ export type StoreOptions = ({ file: string } | { postgres: PostgresPlace }) & {
   logKey: KeyObject;
   /** The folder in which a rotation leaves the next key. */
   keys?: string;
+  /** For a command, and not for a cell that serves. */
+  brief?: boolean;
 };
 
 export type StoreThread = Store & { open(options: StoreOptions): Promise<void> };
@@ -97,31 +99,46 @@ export type StoreThread = Store & { open(options: StoreOptions): Promise<void> }
 /** Its garbage is short-lived, and the default young generation alone would take 48 MB. */
 const resourceLimits = { maxYoungGenerationSizeMb: 6 };
 
+/** Where the store's code runs. */
+type Host = { port: Worker | MessagePort; end(): unknown };
+
 /**
- * Runs the store on a thread of its own, so that neither a flush nor a signature holds up the event loop, and a busy
- * event loop does not keep the log's head from other replicas.
+ * On a thread of its own, neither a flush nor a signature holds up the event loop, and a busy event loop does not keep
+ * the log's head from other replicas.
  */
+function ownThread(): Host {
+  const port = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [], resourceLimits });
+  return { port, end: () => port.terminate() };
+}
+
+/** A command serves one person, who would wait for the store anyway. This spares it a thread's memory and start. */
+async function thisThread(): Promise<Host> {
+  const { port1: port, port2 } = new MessageChannel();
+  (await import("./serve-store.ts")).serveStore(port2);
+  return { port, end: () => port.close() };
+}
+
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const worker = new Worker(createRequire(import.meta.url).resolve("#store-worker"), { execArgv: [], resourceLimits });
+  const { port, end } = options.brief && "file" in options ? await thisThread() : ownThread();
   const thread = createBirpc<StoreThread>(
     {},
     {
-      post: (data) => worker.postMessage(data),
-      on: (receive) => worker.on("message", receive),
+      post: (data) => port.postMessage(data),
+      on: (receive) => port.on("message", receive),
       deserialize: (data) => (data.e?.cause === outage ? { ...data, e: outageFault(data.e) } : data),
       timeout: -1,
     },
   );
   // Its errors have no listener on purpose: a cell that has lost its store should end, and be started again.
-  worker.on("exit", () => thread.$close());
+  for (const ended of ["exit", "close"]) port.on(ended, () => thread.$close());
   try {
     await thread.open(options);
   } catch (error) {
-    await worker.terminate();
+    await end();
     if ("postgres" in options) throw cannotOpen(options.postgres, error);
     const full = !(await hasRoom(dirname(options.file)).catch(() => true));
     throw new Error(`Cannot open ${options.file}: ${(error as Error).message}.${full ? " Its disk is full." : ""}`);
   }
-  const close = (): Promise<void> => thread.close().finally(() => worker.terminate());
+  const close = (): Promise<void> => thread.close().finally(end);
   return new Proxy(thread, { get: (target, name) => (name === "close" ? close : Reflect.get(target, name)) });
 }

@@ -13,6 +13,7 @@ export function signInSteps(world: Console): void {
     await page.keyboard.press("Enter");
     await page.getByText("gus on eu-1").waitFor();
     expect(await page.getByLabel("Workspace").getByRole("option").allInnerTexts()).toEqual(["plain"]);
+    await page.getByLabel("Message", { exact: true }).waitFor();
     await page.getByRole("button", { name: "Account" }).press("Enter");
     await page.getByRole("menuitem", { name: "Sign out gus" }).press("Enter");
     await organisation.waitFor();

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { Agent, type buildConnector, fetch, type Response } from "undici";
+import type { Agent, buildConnector, Response } from "undici";
 import { Fault, type Notice } from "../../../cells/turn/notice.ts";
 
 /** With `ownCertificate`, that one certificate is trusted, whatever name it has. A `pipe` takes the network's place. */
@@ -29,8 +29,11 @@ export function callerAt({ url, key, ownCertificate, pipe, silenceMs = 0 }: Door
   const connect = ownCertificate
     ? { ca: ownCertificate, allowPartialTrustChain: true, checkServerIdentity: (): undefined => undefined }
     : {};
-  const dispatcher = new Agent({ connect: piped ?? connect, headersTimeout: silenceMs, bodyTimeout: silenceMs });
+  let dispatcher: Agent | undefined;
   return async (path, call) => {
+    // Loaded late, so that a model can start meanwhile.
+    const { Agent, fetch } = (await import("undici")).default;
+    dispatcher ??= new Agent({ connect: piped ?? connect, headersTimeout: silenceMs, bodyTimeout: silenceMs });
     const response = await fetch(`${url.replace(/(\/v1)?\/*$/, "")}/v1${path}`, {
       ...call,
       headers: { authorization: `Bearer ${key}`, ...call.headers },

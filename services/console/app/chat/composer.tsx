@@ -80,7 +80,8 @@ export function Composer({ settings, onSettings, busy, send, stop }: Props): Rea
         px={6}
         autosize
         maxRows={10}
-        autoFocus
+        // It loads late, by when a person may be in a menu.
+        autoFocus={!document.activeElement?.closest("header, [role=menu]")}
         value={text}
         onChange={(event) => setText(event.target.value)}
         onKeyDown={(event) => {
