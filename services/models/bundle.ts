@@ -21,7 +21,7 @@ export type Bundle = {
   sizeBytes: number;
   /** Where `model pull` got it. */
   source?: Origin | undefined;
-  /** Reads every file and throws, naming it, if one differs from what was signed. Call it before each load. */
+  /** Reads every file and throws, naming it, if one differs from what was signed. Overlapping calls share a reading. */
   verifyFiles(): Promise<void>;
 };
 
@@ -33,6 +33,7 @@ export async function openBundle(path: string, trusted: KeyObject[]): Promise<Bu
   const { weights, purpose, source } = signed.files.has(manifestFile)
     ? await readManifest(folder, signed, sizes)
     : await describeForeign(folder, signed);
+  let checking: Promise<void> | undefined;
   return {
     name: basename(folder),
     folder,
@@ -41,12 +42,7 @@ export async function openBundle(path: string, trusted: KeyObject[]): Promise<Bu
     digest: signed.digest,
     sizeBytes: [...sizes.values()].reduce((sum, size) => sum + size, 0),
     source,
-    async verifyFiles(): Promise<void> {
-      await checkListing(folder, signed);
-      for (const [name, digest] of signed.files) {
-        if ((await sha256OfFile(join(folder, name))) !== digest) throw altered(join(folder, name));
-      }
-    },
+    verifyFiles: () => (checking ??= checkFiles(folder, signed).finally(() => (checking = undefined))),
   };
 }
 
@@ -56,6 +52,13 @@ export async function readSignature(folder: string, trusted: KeyObject[]): Promi
   if (!existsSync(path)) throw new Error(`${folder} is unsigned: a bundle is a folder that holds ${signatureFile}.`);
   if (lstatSync(path).isSymbolicLink()) throw new Error(`${path} is a link; a bundle holds only plain files.`);
   return checkSignature(path, await readSmallFile(path, maxSignatureBytes), trusted);
+}
+
+async function checkFiles(folder: string, signed: Signed): Promise<void> {
+  await checkListing(folder, signed);
+  for (const [name, digest] of signed.files) {
+    if ((await sha256OfFile(join(folder, name))) !== digest) throw altered(join(folder, name));
+  }
 }
 
 async function checkListing(folder: string, signed: Signed): Promise<Map<string, number>> {

@@ -8,5 +8,9 @@ export async function startModelEarly({ config, get }: Composition, asked: strin
     ({ name }) => settings.find((each) => each.name === name)?.bundle.purpose !== "embedding",
   );
   const name = asked === "auto" ? (config.cascade?.[0]?.model ?? first?.name) : asked;
-  if (name) models.load(name).catch(() => {});
+  const bundle = settings.find((each) => each.name === name)?.bundle;
+  if (!name || !bundle) return;
+  models.load(name).catch(() => {});
+  // The load waits for this check, and would wait for all that shared the thread with it.
+  await bundle.verifyFiles().catch(() => {});
 }
