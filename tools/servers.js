@@ -15,6 +15,10 @@ const packages = {
   postgres: { conda: "postgresql", apt: "postgresql", brew: "postgresql@17" },
   chromium: { apt: "chromium", brew: "chromium" },
   grpcurl: { conda: "grpcurl", brew: "grpcurl" },
+  helm: { conda: "kubernetes-helm" },
+  "kube-apiserver": { conda: "kubernetes-server" },
+  etcd: { conda: "etcd", apt: "etcd-server", brew: "etcd" },
+  prometheus: { conda: "prometheus", apt: "prometheus", brew: "prometheus" },
 };
 
 /** The `bin` of each entry of `folder` that starts with `prefix`, the highest version first. */
