@@ -1,4 +1,6 @@
+import { capabilitiesOf } from "./capabilities.ts";
 import type { DeviceStanding } from "./device/standing.ts";
+import type { Probes } from "./egress/probe.ts";
 import "reflect-metadata";
 import type { KeyObject } from "node:crypto";
 import type { Logger } from "pino";
@@ -64,6 +66,7 @@ type Parts = {
   modelSettings: LocalModelSettings[];
   localModels: LocalModels;
   egress: Egress | undefined;
+  probes: Probes;
   guards: Guards;
   budgets: Budgets;
   cell: Cell;
@@ -163,6 +166,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
         await (await import("./egress/egress.ts")).openEgress(providers, { env: process.env, sealKey, onCircuit }),
       );
     },
+    probes: async () => (await import("./egress/probe.ts")).probesWith(process.env),
     guards: async () => ({
       detect: await (await import("./guard/detector.ts")).loadDetector(),
       memory: scanMemory(),
@@ -267,6 +271,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
         logger: await get("logger"),
         localModels: await get("localModels"),
         policy: cell.policy,
+        capabilities: () => capabilitiesOf({ config, get }),
         self: () => presence.member(),
         providers: () => egress?.health() ?? [],
         wakeups: (await get("budgets")).wakeups,

@@ -13,7 +13,12 @@ import { generatedFiles } from "../tools/generate/files.ts";
 import { checkout } from "./support/cell.ts";
 
 const read = (path: string) => readFileSync(join(checkout, path), "utf8");
-const pages = ["README.md", ...readdirSync(join(checkout, "docs")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  "SECURITY.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(checkout, "docs")).map((name) => `docs/${name}`),
+];
 const found = (pattern: RegExp) =>
   pages.flatMap((page) => [...read(page).matchAll(pattern)].map((match) => ({ page, match })));
 
@@ -29,7 +34,8 @@ it("loads every example configuration, and so does an editor", () => {
     match: [, text, name],
   } of examples) {
     const whole = { ...(name === "cell" ? { cell: { id: "a" } } : { workspaces: [] }), ...parse(text!) };
-    parseYaml(page, JSON.stringify(whole), name === "cell" ? cellSchema : policySchema);
+    const effective = parseYaml(page, JSON.stringify(whole), name === "cell" ? cellSchema : policySchema);
+    expect(effective, page).toMatchObject(whole);
     const editor = new Ajv({ validateFormats: false, allowUnionTypes: true });
     expect(editor.validate(JSON.parse(read(`schemas/${name}.schema.json`)), whole) || editor.errorsText(), page).toBe(
       true,

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Member } from "../../cells/fabric/member.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
 import type { Cell } from "../../cells/turn/ports.ts";
+import type { Capability } from "../capabilities.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import type { ProviderHealth } from "../config/provider-schema.ts";
 import type { Fabric } from "../fabric/fabric.ts";
@@ -21,6 +22,7 @@ export type AdminContext = {
   policy(): Policy;
   /** This process, as it is now. */
   self(): Member;
+  capabilities(): Promise<Capability[]>;
   /** Absent on a lone cell. */
   fabric: Fabric | undefined;
   keys: ApiKeys;

@@ -1,6 +1,6 @@
 import type { AdminRole } from "../store/keys.ts";
 import type { Handler, MethodName } from "./method.ts";
-import { drain, listCells, resume, watchCells } from "./methods/cells.ts";
+import { drain, getCapabilities, listCells, resume, watchCells } from "./methods/cells.ts";
 import { cancelCouncilRun, listCouncilRuns } from "./methods/councils.ts";
 import { createKey, listKeys, revokeKey } from "./methods/keys.ts";
 import { listModels, listProviders, loadModel, unloadModel } from "./methods/models.ts";
@@ -15,6 +15,7 @@ import { listWitnessed, resetWitness } from "./methods/witnesses.ts";
 export const methods: { [Name in MethodName]: [AdminRole, Handler<Name>] } = {
   listCells: ["auditor", listCells],
   watchCells: ["auditor", watchCells],
+  getCapabilities: ["auditor", getCapabilities],
   drain: ["operator", drain],
   resume: ["operator", resume],
   getPolicy: ["auditor", getPolicy],

@@ -1,6 +1,7 @@
 import { stringify } from "yaml";
 import { loadListener } from "../admin/listener.ts";
 import { toolRemarks } from "../config/agreement.ts";
+import type { CellConfig } from "../config/cell-schema.ts";
 import { loadPolicy } from "../config/load.ts";
 import { loadTls } from "../gateway/gateway.ts";
 import { trustedModelKeys } from "../keys/signing-keys.ts";
@@ -9,16 +10,20 @@ import { print, printJson, say } from "./output.ts";
 
 type Options = CellOption & { json?: true };
 
-/** Reads only, so it can run where the data folder is not. `model list` checks the bundles. */
-export async function check(options: Options): Promise<void> {
-  const config = await configOf(options);
+/** Reads only, so it can run where the data folder is not. Returns what is valid, but may not be meant. */
+export async function validate(config: CellConfig): Promise<string[]> {
   const workspaces = config.fabric ? [] : (await loadPolicy(config)).workspaces;
   await Promise.all([loadTls(config.http), config.admin && loadListener(config.admin), trustedModelKeys(config)]);
   const off = workspaces
     .filter(({ tier }) => tier === "off")
     .map(({ id }) => `The workspace ${id} is off, and answers nothing.`);
   const remarks = config.cell.tier === "off" ? ["The cell is off, and answers nothing."] : off;
-  remarks.push(...toolRemarks(config, workspaces));
+  return [...remarks, ...toolRemarks(config, workspaces)];
+}
+
+export async function check(options: Options): Promise<void> {
+  const config = await configOf(options);
+  const remarks = await validate(config);
   if (config.fabric) remarks.push("Its policy comes from the fabric, and was not checked.");
   if (options.json) return printJson({ valid: true, remarks });
   for (const remark of remarks) say(remark);

@@ -57,6 +57,9 @@ function addRunning(program: Command): void {
     .option("--listen <host:port>", "the API's address (first run: 127.0.0.1:8080)")
     .action(async (options) => (await import("./up/up.ts")).up(options));
   onCell(program, "serve", "Run a cell").action(async (options) => (await import("./serve.ts")).serve(options));
+  onCell(program, "doctor", "Check a cell and all that it depends on, and say what to do")
+    .option(...json)
+    .action(async (options) => (await import("./doctor.ts")).doctor(options));
   onCell(program, "console", "Print a one-time link that signs a browser in to the console")
     .option("--user <user>", "who signs in (default: the first owner, as an operator)")
     .addOption(new Option("--role <role>", "also open the admin API to them").choices(adminRoles))

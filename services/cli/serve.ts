@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import { looksInjected } from "../../cells/guard/untrusted.ts";
 import { type Admin, startAdmin } from "../admin/admin.ts";
+import { capabilitiesOf } from "../capabilities.ts";
 import { offersOf } from "../catalog.ts";
 import type { Composition } from "../compose.ts";
 import { postAddress } from "../config/address-file.ts";
@@ -70,9 +71,19 @@ export async function runCell(
       };
       fabric?.announce();
       admin = await startAdmin(await get("admin"), context.admin);
+      presence.listeners = { http: gateway.url, admin: admin.address };
+      const on = (await capabilitiesOf(parts)).filter(({ on }) => on);
+      const capabilities = Object.fromEntries(on.map(({ name, detail }) => [name, detail]));
       withdraw = await postAddress(address, gateway.url, config.store !== undefined);
       logger.info(
-        { url: gateway.url, admin: admin.address, version, tier: cell.tier, models: [...cell.catalog.keys()] },
+        {
+          url: gateway.url,
+          admin: admin.address,
+          version,
+          tier: cell.tier,
+          models: [...cell.catalog.keys()],
+          capabilities,
+        },
         "listening",
       );
       await Promise.race([onListening(parts, gateway.url), stopped]);

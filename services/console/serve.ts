@@ -1,13 +1,10 @@
 import { readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { fastifyStatic } from "@fastify/static";
 import type { FastifyInstance } from "fastify";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { originOf } from "../signin/site.ts";
+import { consoleFolder, consolePage } from "./files.ts";
 import { plainPage, safetyHeaders, sendPage } from "./pages.ts";
-
-const root = join(dirname(createRequire(import.meta.url).resolve("#package")), "dist/console");
 
 const notBuilt = plainPage(
   "The console is not built",
@@ -16,7 +13,13 @@ const notBuilt = plainPage(
 
 /** The app does its own routing, so every address that a browser opens gets the one page. */
 export function serveConsole(app: FastifyInstance, http: CellConfig["http"]): void {
-  app.register(fastifyStatic, { root, serve: false, preCompressed: true, dotfiles: "ignore", suppressWarning: true });
+  app.register(fastifyStatic, {
+    root: consoleFolder,
+    serve: false,
+    preCompressed: true,
+    dotfiles: "ignore",
+    suppressWarning: true,
+  });
   app.get<{ Params: { "*": string } }>("/*", async (request, reply) => {
     const path = request.params["*"];
     const isPage = !path.startsWith("assets/") && (path === "" || request.headers.accept?.includes("text/html"));
@@ -28,7 +31,7 @@ export function serveConsole(app: FastifyInstance, http: CellConfig["http"]): vo
       reply.headers({ ...safetyHeaders, "content-security-policy": "default-src 'self'; frame-ancestors 'none'" });
       return reply.sendFile(path, hashed ? { maxAge: "1y", immutable: true } : {});
     }
-    const page = await readFile(join(root, "index.html"), "utf8").catch(() => undefined);
+    const page = await readFile(consolePage, "utf8").catch(() => undefined);
     return sendPage(reply.code(page ? 200 : 503), page ?? notBuilt);
   });
 }

@@ -18,6 +18,7 @@ export interface AnswerReader {
 export interface Adapter {
   readonly headers: Record<string, string>;
   readonly chatPath: string;
+  readonly modelsPath: string;
   /** Throws a `Fault` for what the vendor cannot honour. */
   chatBody(request: ChatRequest, call: ChatCall): string;
   reader(answer: Answer, seal: Seal): AnswerReader;

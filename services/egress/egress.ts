@@ -79,15 +79,23 @@ export async function openEgress(providers: ProviderConfig[], options: EgressOpt
   };
 }
 
-async function open(config: ProviderConfig, options: EgressOptions): Promise<Opened> {
-  const key = keyOf(config, options.env);
+export function addressingOf(
+  config: ProviderConfig,
+  env: Env,
+): { key: string | undefined; adapter: Adapter | undefined; headers: Record<string, string> } {
+  const key = keyOf(config, env);
   const adapter = adapters[config.kind]?.(config, key);
   const own = adapter?.headers ?? (key ? { authorization: `Bearer ${key}` } : {});
+  return { key, adapter, headers: { "content-type": "application/json", "user-agent": "cloister", ...own } };
+}
+
+async function open(config: ProviderConfig, options: EgressOptions): Promise<Opened> {
+  const { key, adapter, headers } = addressingOf(config, options.env);
   const circuit = new Circuit(config.circuit, (state) => options.onCircuit(config.name, state));
   const provider = new Provider({
     config,
     key,
-    headers: { "content-type": "application/json", "user-agent": "cloister", ...own },
+    headers,
     connections: await connectionsTo(config, options.env),
     circuit,
   });

@@ -26,7 +26,7 @@ const maxMembers = 10_000;
 const missedForMs = 3_600_000;
 
 /** An older heartbeat may be a recording. */
-const maxSkewMs = 120_000;
+export const maxSkewMs = 120_000;
 
 /** Each process hears at most a hundred heartbeats a second, however large the fabric. */
 export function beatIntervalMs(processes: number): number {

@@ -16,6 +16,8 @@ export class Presence {
   readonly instance = randomBytes(12).toString("hex");
   versions = { policyVersion: 0, revocationsVersion: 0 };
   activity: Activity = { url: "", running: { draining: true, count: 0 }, offers: () => new Map() };
+  /** Where it listens itself, whatever stands in front. */
+  listeners: { http: string; admin?: string | undefined } = { http: "" };
   readonly conversations = new Set<number>();
   readonly #cell: CellConfig["cell"];
 

@@ -3,7 +3,7 @@ import type { Activation } from "../../cells/actor/supervisor.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { Device, type Loaded } from "../../proto/cloister/inference/v1/inference_pb.ts";
 import type { MemoryBudget, Tenant } from "./memory-budget.ts";
-import { ModelProcess } from "./model-process.ts";
+import { ModelProcess, type Survey } from "./model-process.ts";
 import type { InferenceObserver, LocalModelSettings } from "./settings.ts";
 
 export type LoadOptions = {
@@ -26,20 +26,8 @@ export async function loadModel(options: LoadOptions, tenant: Tenant, signal: Ab
   const process = new ModelProcess(options.threads);
   const ended = process.ended.then(() => budget.release(tenant));
   try {
-    // The process starts meanwhile, but is not told of the file until it has been checked.
-    await abortable(settings.bundle.verifyFiles(), signal);
-    const planned = process.plan({
-      weightsPath: settings.bundle.weightsPath,
-      embedding: settings.bundle.purpose === "embedding",
-      device: devices[settings.device],
-      threads: options.threads,
-      exactThreads: options.exactThreads,
-      allowanceBytes: BigInt(options.allowanceBytes),
-      contextTokens: settings.contextTokens,
-      sequences: settings.sequences,
-      profile: settings.profile,
-    });
-    await budget.reserve(tenant, await abortable(planned, signal), signal);
+    const { memoryBytes } = await abortable(planIn(process, options), signal);
+    await budget.reserve(tenant, memoryBytes, signal);
     const facts = await abortable(process.load(), signal);
     const { device, sequences, contextTokens } = facts;
     observer.loaded(settings.name, { device, sequences, contextTokens, loadMs: performance.now() - startedMs });
@@ -59,4 +47,29 @@ export async function loadModel(options: LoadOptions, tenant: Tenant, signal: Ab
       cause: error,
     });
   }
+}
+
+/** Throws if a load would be refused even with no other model loaded. It takes none of the model's memory. */
+export async function surveyModel(options: LoadOptions): Promise<Survey> {
+  const process = new ModelProcess(options.threads);
+  const survey = await planIn(process, options).finally(() => process.stop());
+  options.budget.requireFit(survey.memoryBytes);
+  return survey;
+}
+
+async function planIn(process: ModelProcess, options: LoadOptions): Promise<Survey> {
+  const { settings } = options;
+  // The process starts meanwhile, but is not told of the file until it has been checked.
+  await settings.bundle.verifyFiles();
+  return process.plan({
+    weightsPath: settings.bundle.weightsPath,
+    embedding: settings.bundle.purpose === "embedding",
+    device: devices[settings.device],
+    threads: options.threads,
+    exactThreads: options.exactThreads,
+    allowanceBytes: BigInt(options.allowanceBytes),
+    contextTokens: settings.contextTokens,
+    sequences: settings.sequences,
+    profile: settings.profile,
+  });
 }

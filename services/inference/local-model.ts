@@ -17,8 +17,8 @@ import { decodeEmbeddings, decodeEvent, decodeNotice } from "../wire/answer.ts";
 import { encodeChatRequest, encodeEmbeddingRequest } from "../wire/request.ts";
 import { Inbox } from "./inbox.ts";
 import { fewestTokens, inputTooLong, promptTooLong } from "./length.ts";
-import { type LoadedModel, type LoadOptions, loadModel } from "./loader.ts";
-import { ProcessLost } from "./model-process.ts";
+import { type LoadedModel, type LoadOptions, loadModel, surveyModel } from "./loader.ts";
+import { ProcessLost, type Survey } from "./model-process.ts";
 import { defaultSequences } from "./shape.ts";
 
 export type ModelStatus = {
@@ -110,6 +110,10 @@ export class LocalModel implements Model {
     this.#supervisor.keep();
     const release = this.#supervisor.hold();
     await this.#supervisor.activation(new AbortController().signal).finally(release);
+  }
+
+  survey(): Promise<Survey> {
+    return surveyModel(this.#options);
   }
 
   unload(): Promise<void> {

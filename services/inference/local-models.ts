@@ -3,6 +3,7 @@ import { Fault, notice } from "../../cells/turn/notice.ts";
 import { systemClock as clock } from "../config/system-clock.ts";
 import { LocalModel, type ModelStatus } from "./local-model.ts";
 import { allowanceBytes, MemoryBudget, megabyte } from "./memory-budget.ts";
+import type { Survey } from "./model-process.ts";
 import { defaultMemoryBudgetBytes, usableCores } from "./resources.ts";
 import type { InferenceObserver, InferenceSettings, LocalModelSettings } from "./settings.ts";
 
@@ -42,6 +43,10 @@ export class LocalModels {
   /** Resolves once its calls have ended and its memory is free. The next call loads it again. */
   async unload(name: string): Promise<void> {
     await this.#named(name).unload();
+  }
+
+  survey(name: string): Promise<Survey> {
+    return this.#named(name).survey();
   }
 
   status(): ModelStatus[] {

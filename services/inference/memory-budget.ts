@@ -27,8 +27,7 @@ export class MemoryBudget {
     this.#clock = clock;
   }
 
-  /** Unloads idle models, least recently used first, and waits for busy ones if that is not enough. */
-  async reserve(tenant: Tenant, bytes: number, signal: AbortSignal): Promise<void> {
+  requireFit(bytes: number): void {
     if (bytes > this.#totalBytes) {
       const [needed, total] = [Math.ceil(bytes / megabyte), Math.floor(this.#totalBytes / megabyte)];
       throw new Fault(
@@ -38,6 +37,11 @@ export class MemoryBudget {
         }),
       );
     }
+  }
+
+  /** Unloads idle models, least recently used first, and waits for busy ones if that is not enough. */
+  async reserve(tenant: Tenant, bytes: number, signal: AbortSignal): Promise<void> {
+    this.requireFit(bytes);
     const deadlineMs = this.#clock.nowMs() + maxWaitMs;
     for (;;) {
       signal.throwIfAborted();

@@ -14,6 +14,9 @@ import {
 
 type Frame = NonNullable<MessageInitShape<typeof CellFrameSchema>["kind"]>;
 
+/** What loading would take, and where the model would run. */
+export type Survey = { memoryBytes: number; device: string };
+
 export type CallListener = { progress(progress: Progress): void; lost(fault: Fault): void };
 
 /** What a GPU driver or the dynamic linker needs. Anything else in the cell's environment may be a secret. */
@@ -59,11 +62,10 @@ export class ModelProcess implements Activation {
     return this.#child.pid;
   }
 
-  /** Resolves with the bytes that loading would take. */
-  async plan(plan: MessageInitShape<typeof PlanSchema>): Promise<number> {
+  async plan(plan: MessageInitShape<typeof PlanSchema>): Promise<Survey> {
     const reply = await this.#ask({ case: "plan", value: plan });
     if (reply.case !== "planned") throw loadError(reply);
-    return Number(reply.value.memoryBytes);
+    return { memoryBytes: Number(reply.value.memoryBytes), device: reply.value.device };
   }
 
   async load(): Promise<Loaded> {

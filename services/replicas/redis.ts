@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { Redis } from "ioredis";
-import type { Logger } from "pino";
 import { UsageError } from "../config/usage-error.ts";
 
 const timeoutMs = 1500;
+
+type Listener = { info(message: string): void; warn(facts: { reason: string }, message: string): void };
 
 /** No message quotes the value, which may hold a password. */
 export function redisUrlOf(name: string, env: NodeJS.ProcessEnv): string {
@@ -26,7 +27,7 @@ function isRedisUrl(text: string): boolean {
 }
 
 /** It reconnects for ever. Meanwhile commands fail at once, and none is sent twice. Resolves even if Redis is down. */
-export async function connectRedis(url: string, logger: Pick<Logger, "info" | "warn">): Promise<Redis> {
+export async function connectRedis(url: string, logger: Listener): Promise<Redis> {
   const redis = new Redis(url, {
     enableOfflineQueue: false,
     autoResendUnfulfilledCommands: false,

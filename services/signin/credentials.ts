@@ -39,6 +39,10 @@ export class Credentials {
     return namesPerson(key) ? this.#memberOf(key, workspace) : this.#holderOfKey(credential);
   }
 
+  get hasProvider(): boolean {
+    return this.#parts.provider !== undefined;
+  }
+
   /** For the admin API. A holder without a role may do nothing there. */
   async adminOf(key: string): Promise<KeyHolder | undefined> {
     if (!namesPerson(key)) return this.#holderOfKey(key);

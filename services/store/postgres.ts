@@ -5,7 +5,7 @@ import type { PostgresPlace } from "./postgres-place.ts";
 import { type Patience, postgresPool } from "./postgres-pool.ts";
 import type { Database } from "./tables.ts";
 
-const serving: Patience = { idleMs: 4000, lockMs: 6000, statementMs: 8000, silenceMs: 9000 };
+export const serving: Patience = { idleMs: 4000, lockMs: 6000, statementMs: 8000, silenceMs: 9000 };
 
 /** Connects, creating and migrating the tables as needed. */
 export async function openPostgres({ url, leaf }: PostgresPlace, patience = serving): Promise<Database> {

@@ -38,6 +38,10 @@ export async function* watchCells(request: unknown, call: Call): AsyncGenerator<
   }
 }
 
+export async function getCapabilities(_request: unknown, call: Call): Promise<Answer<"getCapabilities">> {
+  return { cell: call.cell.id, version: call.self().version, capabilities: await call.capabilities() };
+}
+
 export function drain(request: Request<"drain">, call: Call): Promise<Answer<"drain">> {
   const { waitSeconds } = validate(drainSchema, request);
   return orderReplicas(call, { action: "cell.drain", name: `cell/${call.cell.id}` }, waitSeconds);

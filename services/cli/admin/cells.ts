@@ -39,6 +39,17 @@ function printCells({ cells, fabric }: Answered<"listCells" | "watchCells">): vo
   print(`\n${cells[0]?.cell} is ${fabric.state}. Ignored messages: ${ignored.join(", ") || "none"}.`);
 }
 
+export async function capabilities(options: Target): Promise<void> {
+  const answer = await withAdmin(options, (admin) => admin.call("getCapabilities", { cell: options.cell ?? "" }));
+  if (options.json) return printMessage(answer);
+  print(`${answer.cell} runs Cloister ${answer.version}.\n`);
+  printTable(answer.capabilities, {
+    CAPABILITY: ({ name }) => name,
+    STATE: ({ on }) => (on ? "on" : "off"),
+    DETAIL: ({ detail }) => detail,
+  });
+}
+
 export async function drain(options: Target & { wait?: string | true }): Promise<void> {
   const { cell = "", wait } = options;
   const waitSeconds = wait === true ? 600 : (countOf("--wait", wait) ?? 0);

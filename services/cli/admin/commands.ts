@@ -35,6 +35,9 @@ function addCells(admin: Command): void {
   aboutCell(admin, "cells", "List the live processes of every cell")
     .option("--watch", "print the list again whenever it changes")
     .action(async (options) => (await work()).cells(options));
+  aboutCell(admin, "capabilities", "Say what a cell has really switched on, and its version").action(async (options) =>
+    (await work()).capabilities(options),
+  );
   aboutCell(admin, "drain", "Take no more turns, until `resume` or a restart")
     .argument("[cell]", "the same as --cell")
     .option("--wait [seconds]", "wait for running turns to end (default: up to 600 seconds)")

@@ -25,7 +25,7 @@ export type ToolServerParts = {
   logKey: KeyObject;
 };
 
-export type OpenToolServers = ToolServers & ToolReviews & { close(): Promise<void> };
+export type OpenToolServers = ToolServers & ToolReviews & { reachable: string[]; close(): Promise<void> };
 
 const acceptedTopic = "tools-accepted";
 const maxCallsAtOnce = 256;
@@ -78,6 +78,7 @@ export async function openToolServers(parts: ToolServerParts): Promise<OpenToolS
   }
 
   return {
+    reachable: [...reachable.keys()],
     places,
     list: (name, signal) => ask(name, signal, (tools) => tools.accepted()),
     async call(request, caller): Promise<ToolAnswer> {

@@ -60,7 +60,7 @@ export class ProviderConnections {
   }
 }
 
-async function whole(body: AsyncIterable<Buffer>): Promise<string> {
+export async function whole(body: AsyncIterable<Buffer>): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of body) {

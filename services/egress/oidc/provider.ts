@@ -39,9 +39,16 @@ export class OidcProvider implements IdentityProvider {
     return identifiedBy(payload, this.#config);
   }
 
-  async begin(redirectUri: string): Promise<{ url: string; attempt: Attempt }> {
-    const { scopes, clientSecretEnv } = this.#config;
+  /** Throws if a sign-in could not begin. */
+  async probe(): Promise<void> {
+    const { clientSecretEnv } = this.#config;
     if (clientSecretEnv && !this.#secret) throw providerFault(`needs the client's secret in ${clientSecretEnv}`);
+    await this.#discover();
+  }
+
+  async begin(redirectUri: string): Promise<{ url: string; attempt: Attempt }> {
+    const { scopes } = this.#config;
+    await this.probe();
     const [state, nonce, verifier] = [client.randomState(), client.randomNonce(), client.randomPKCECodeVerifier()];
     const { href } = client.buildAuthorizationUrl((await this.#discover()).server, {
       redirect_uri: redirectUri,

@@ -13,6 +13,7 @@ export function openAiAdapter(config: ProviderConfig, key: string | undefined): 
   return {
     headers: key ? { [flavor.keyHeader]: flavor.keyHeader === "authorization" ? `Bearer ${key}` : key } : {},
     chatPath: pathUnder(config.url, "chat/completions"),
+    modelsPath: pathUnder(config.url, "models"),
     chatBody: (request, call) => chatBody(request, call, flavor),
     reader: (answer, seal) => new OpenAiReader(answer, seal),
     embed(provider, id, request, signal): Promise<Embeddings> {

@@ -40,7 +40,13 @@ async function prepare(frame: CellFrame["kind"]): Promise<void> {
   if (!(await runtime)) throw new Error("The optional package node-llama-cpp, which runs models, is not installed.");
   if (frame.case === "plan") {
     plan = await (await import("./plan.ts")).planLoad(frame.value);
-    send({ case: "planned", value: { memoryBytes: BigInt(Math.ceil(plan.memoryBytes)) } });
+    send({
+      case: "planned",
+      value: {
+        memoryBytes: BigInt(Math.ceil(plan.memoryBytes)),
+        device: (plan.gpuLayers > 0 && plan.llama.gpu) || "cpu",
+      },
+    });
   } else if (frame.case === "load" && plan) {
     const loaded = await (await import("./load.ts")).load(plan, outbox);
     engine = loaded.engine;

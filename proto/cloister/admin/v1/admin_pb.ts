@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file cloister/admin/v1/admin.proto.
  */
 export const file_cloister_admin_v1_admin: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jbG9pc3Rlci9hZG1pbi92MS9hZG1pbi5wcm90bxIRY2xvaXN0ZXIuYWRtaW4udjEi/wEKB1Byb2Nlc3MSDAoEY2VsbBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIOCgZyZWdpb24YAyABKAkSEQoJY2xlYXJhbmNlGAQgASgJEgwKBHRpZXIYBSABKAkSLwoGbW9kZWxzGAYgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuT2ZmZXJlZE1vZGVsEg0KBXR1cm5zGAcgASgNEhAKCGRyYWluaW5nGAggASgIEhYKDnBvbGljeV92ZXJzaW9uGAkgASgDEhsKE3Jldm9jYXRpb25zX3ZlcnNpb24YCiABKAMSDwoHdmVyc2lvbhgLIAEoCRILCgN1cmwYDCABKAkiLAoMT2ZmZXJlZE1vZGVsEgwKBG5hbWUYASABKAkSDgoGbG9hZGVkGAIgASgIIk8KDEZhYnJpY1N0YXR1cxINCgVzdGF0ZRgBIAEoCRIwCgdpZ25vcmVkGAIgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuSWdub3JlZENvdW50Ii0KDElnbm9yZWRDb3VudBIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAMiIAoQTGlzdENlbGxzUmVxdWVzdBIMCgRjZWxsGAEgASgJIm8KEUxpc3RDZWxsc1Jlc3BvbnNlEikKBWNlbGxzGAEgAygLMhouY2xvaXN0ZXIuYWRtaW4udjEuUHJvY2VzcxIvCgZmYWJyaWMYAiABKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5GYWJyaWNTdGF0dXMiIQoRV2F0Y2hDZWxsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJwChJXYXRjaENlbGxzUmVzcG9uc2USKQoFY2VsbHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5Qcm9jZXNzEi8KBmZhYnJpYxgCIAEoCzIfLmNsb2lzdGVyLmFkbWluLnYxLkZhYnJpY1N0YXR1cyJKCgdSZXBsaWNhEhAKCGluc3RhbmNlGAEgASgJEg0KBXN0YXRlGAIgASgJEg0KBXR1cm5zGAMgASgNEg8KB2ZhaWx1cmUYBCABKAkiMgoMRHJhaW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSFAoMd2FpdF9zZWNvbmRzGAIgASgNIksKDURyYWluUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiHQoNUmVzdW1lUmVxdWVzdBIMCgRjZWxsGAEgASgJIkwKDlJlc3VtZVJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIiAKEEdldFBvbGljeVJlcXVlc3QSDAoEY2VsbBgBIAEoCSJEChFHZXRQb2xpY3lSZXNwb25zZRIOCgZwb2xpY3kYASABKAkSDgoGZGlnZXN0GAIgASgJEg8KB3ZlcnNpb24YAyABKAMiJwoVVmFsaWRhdGVQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCSJJChZWYWxpZGF0ZVBvbGljeVJlc3BvbnNlEg0KBXZhbGlkGAEgASgIEhAKCHByb2JsZW1zGAIgAygJEg4KBmRpZ2VzdBgDIAEoCSIjChFEaWZmUG9saWN5UmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoMUG9saWN5Q2hhbmdlEgwKBHBhdGgYASABKAkSDgoGYmVmb3JlGAIgASgJEg0KBWFmdGVyGAMgASgJImkKEkRpZmZQb2xpY3lSZXNwb25zZRIwCgdjaGFuZ2VzGAEgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuUG9saWN5Q2hhbmdlEhEKCXRydW5jYXRlZBgCIAEoCBIOCgZkaWdlc3QYAyABKAkiNwoSQXBwbHlQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCRIRCglpZl9kaWdlc3QYAiABKAkiRAoTQXBwbHlQb2xpY3lSZXNwb25zZRIMCgRraW5kGAEgASgJEg4KBmRpZ2VzdBgCIAEoCRIPCgd2ZXJzaW9uGAMgASgDImoKEENyZWF0ZUtleVJlcXVlc3QSDAoEdXNlchgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEcm9sZRgDIAEoCRINCgVhZ2VudBgEIAEoCRIYChBsaWZldGltZV9zZWNvbmRzGAUgASgDIj0KEUNyZWF0ZUtleVJlc3BvbnNlEgsKA2tleRgBIAEoCRIKCgJpZBgCIAEoCRIPCgd3YXJuaW5nGAMgASgJItEBCgNLZXkSCgoCaWQYASABKAkSDAoEdXNlchgCIAEoCRIRCgl3b3Jrc3BhY2UYAyABKAkSDAoEcm9sZRgEIAEoCRINCgVhZ2VudBgFIAEoCRINCgVzdGF0ZRgGIAEoCRIVCg1jcmVhdGVkX2F0X21zGAcgASgDEhoKDWV4cGlyZXNfYXRfbXMYCCABKANIAIgBARIaCg1yZXZva2VkX2F0X21zGAkgASgDSAGIAQFCEAoOX2V4cGlyZXNfYXRfbXNCEAoOX3Jldm9rZWRfYXRfbXMiPQoPTGlzdEtleXNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDQoFbGltaXQYAiABKA0SDQoFYWZ0ZXIYAyABKAkiRgoQTGlzdEtleXNSZXNwb25zZRIkCgRrZXlzGAEgAygLMhYuY2xvaXN0ZXIuYWRtaW4udjEuS2V5EgwKBG1vcmUYAiABKAgiHwoQUmV2b2tlS2V5UmVxdWVzdBILCgNrZXkYASABKAkiMAoRUmV2b2tlS2V5UmVzcG9uc2USCgoCaWQYASABKAkSDwoHd2FybmluZxgCIAEoCSKvAQoFTW9kZWwSDAoEbmFtZRgBIAEoCRIPCgdwdXJwb3NlGAIgASgJEg0KBXJvdXRlGAMgASgJEg8KB3J1bnRpbWUYBCABKAkSDQoFc3RhdGUYBSABKAkSDgoGZGlnZXN0GAYgASgJEg4KBmRldmljZRgHIAEoCRIWCg5jb250ZXh0X3Rva2VucxgIIAEoDRIPCgdydW5uaW5nGAkgASgNEg8KB3dhaXRpbmcYCiABKA0iIQoRTGlzdE1vZGVsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSI+ChJMaXN0TW9kZWxzUmVzcG9uc2USKAoGbW9kZWxzGAEgAygLMhguY2xvaXN0ZXIuYWRtaW4udjEuTW9kZWwiLwoQTG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIk8KEUxvYWRNb2RlbFJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIjEKElVubG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIlEKE1VubG9hZE1vZGVsUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiXgoIUHJvdmlkZXISDAoEbmFtZRgBIAEoCRIMCgRraW5kGAIgASgJEhMKC3NlbGZfaG9zdGVkGAMgASgIEg8KB2NpcmN1aXQYBCABKAkSEAoIZmFpbHVyZXMYBSABKA0iJAoUTGlzdFByb3ZpZGVyc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJHChVMaXN0UHJvdmlkZXJzUmVzcG9uc2USLgoJcHJvdmlkZXJzGAEgAygLMhsuY2xvaXN0ZXIuYWRtaW4udjEuUHJvdmlkZXIiOgoKVG9vbENoYW5nZRINCgVmaWVsZBgBIAEoCRIOCgZiZWZvcmUYAiABKAkSDQoFYWZ0ZXIYAyABKAkidAoEVG9vbBIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBmRpZ2VzdBgDIAEoCRIuCgdjaGFuZ2VzGAQgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuVG9vbENoYW5nZRIPCgdwcm9ibGVtGAUgASgJIlMKClRvb2xTZXJ2ZXISDAoEbmFtZRgBIAEoCRIPCgdwcm9ibGVtGAIgASgJEiYKBXRvb2xzGAMgAygLMhcuY2xvaXN0ZXIuYWRtaW4udjEuVG9vbCIwChBMaXN0VG9vbHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDgoGc2VydmVyGAIgASgJIkMKEUxpc3RUb29sc1Jlc3BvbnNlEi4KB3NlcnZlcnMYASADKAsyHS5jbG9pc3Rlci5hZG1pbi52MS5Ub29sU2VydmVyIj8KEUFjY2VwdFRvb2xSZXF1ZXN0EgwKBGNlbGwYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZkaWdlc3QYAyABKAkiMgoSQWNjZXB0VG9vbFJlc3BvbnNlEgwKBG5hbWUYASABKAkSDgoGZGlnZXN0GAIgASgJIoABCgtVc2FnZUZpbHRlchIRCgl3b3Jrc3BhY2UYASABKAkSDAoEdXNlchgCIAEoCRIUCgxvcmdhbml6YXRpb24YAyABKAkSCwoDa2V5GAQgASgJEg0KBW1vZGVsGAUgASgJEg0KBWFnZW50GAYgASgJEg8KB3Nlc3Npb24YByABKAkihwEKD0dldFVzYWdlUmVxdWVzdBIMCgRjZWxsGAEgASgJEhEKCWFsbF9jZWxscxgCIAEoCBIKCgJieRgDIAEoCRItCgV3aGVyZRgEIAEoCzIeLmNsb2lzdGVyLmFkbWluLnYxLlVzYWdlRmlsdGVyEgwKBGZyb20YBSABKAkSCgoCdG8YBiABKAkidgoFVXNhZ2USDAoEbmFtZRgBIAEoCRINCgV0dXJucxgCIAEoAxIUCgxpbnB1dF90b2tlbnMYAyABKAMSFQoNY2FjaGVkX3Rva2VucxgEIAEoAxIVCg1vdXRwdXRfdG9rZW5zGAUgASgDEgwKBGNvc3QYBiABKAEimAEKEEdldFVzYWdlUmVzcG9uc2USJwoFdG90YWwYASABKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIoCgZncm91cHMYAiADKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIRCgl0cnVuY2F0ZWQYAyABKAgSDQoFY2VsbHMYBCADKAkSDwoHbWlzc2luZxgFIAMoCSKcAQoTRXhwbGFpblJvdXRlUmVxdWVzdBIMCgRjZWxsGAEgASgJEgwKBHVzZXIYAiABKAkSEQoJd29ya3NwYWNlGAMgASgJEg0KBW1vZGVsGAQgASgJEg0KBWxhYmVsGAUgASgJEg4KBmF0dGFjaBgGIAMoCRIRCgllbWJlZGRpbmcYByABKAgSFQoNbmV2ZXJfZGVncmFkZRgIIAEoCCI7CglDYW5kaWRhdGUSDQoFbW9kZWwYASABKAkSDQoFcm91dGUYAiABKAkSEAoIZGVncmFkZWQYAyABKAgiKwoKUGFzc2VkT3ZlchINCgVtb2RlbBgBIAEoCRIOCgZyZWFzb24YAiABKAkiJwoJUGxhY2VtZW50EgwKBGtpbmQYASABKAkSDAoEY2VsbBgCIAEoCSLvAQoURXhwbGFpblJvdXRlUmVzcG9uc2USDAoEa2luZBgBIAEoCRIOCgZyZWFzb24YAiABKAkSMAoKY2FuZGlkYXRlcxgDIAMoCzIcLmNsb2lzdGVyLmFkbWluLnYxLkNhbmRpZGF0ZRIyCgtwYXNzZWRfb3ZlchgEIAMoCzIdLmNsb2lzdGVyLmFkbWluLnYxLlBhc3NlZE92ZXISDQoFbGFiZWwYBSABKAkSLwoJcGxhY2VtZW50GAYgASgLMhwuY2xvaXN0ZXIuYWRtaW4udjEuUGxhY2VtZW50EhMKC2V4cGxhbmF0aW9uGAcgAygJIocBCgdSZWNlaXB0EhAKCHBvc2l0aW9uGAEgASgDEgoKAmlkGAIgASgJEg0KBWF0X21zGAMgASgDEgwKBGtpbmQYBCABKAkSEQoJd29ya3NwYWNlGAUgASgJEgwKBHVzZXIYBiABKAkSDQoFbW9kZWwYByABKAkSEQoJc3RhdGVtZW50GAggASgJIo0BCg1SZWNlaXB0RmlsdGVyEhEKCXdvcmtzcGFjZRgBIAEoCRIMCgR1c2VyGAIgASgJEg0KBW1vZGVsGAMgASgJEgwKBGtpbmQYBCABKAkSFAoHZnJvbV9tcxgFIAEoA0gAiAEBEhIKBXRvX21zGAYgASgDSAGIAQFCCgoIX2Zyb21fbXNCCAoGX3RvX21zIqEBChNMaXN0UmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQESEwoGYmVmb3JlGAQgASgDSAGIAQESDQoFbGltaXQYBSABKA1CCAoGX2FmdGVyQgkKB19iZWZvcmUiUgoUTGlzdFJlY2VpcHRzUmVzcG9uc2USLAoIcmVjZWlwdHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0EgwKBG1vcmUYAiABKAgidAoVU3RyZWFtUmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQFCCAoGX2FmdGVyIkUKFlN0cmVhbVJlY2VpcHRzUmVzcG9uc2USKwoHcmVjZWlwdBgBIAEoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHQiHwoRR2V0UmVjZWlwdFJlcXVlc3QSCgoCaWQYASABKAkiJAoSR2V0UmVjZWlwdFJlc3BvbnNlEg4KBmJ1bmRsZRgBIAEoCSI7CgtDYXJyaWVkQ2FsbBILCgNrZXkYASABKAkSDgoGbWV0aG9kGAIgASgJEg8KB3JlcXVlc3QYAyABKAwiJAoUTGlzdFdpdG5lc3NlZFJlcXVlc3QSDAoEY2VsbBgBIAEoCSJ+CgxXaXRuZXNzZWRMb2cSCwoDbG9nGAEgASgJEg0KBXN0YXRlGAIgASgJEgwKBHNpemUYAyABKAMSEAoIc2luY2VfbXMYBCABKAMSEgoKY2hlY2twb2ludBgFIAEoCRIeChZjb25mbGljdGluZ19jaGVja3BvaW50GAYgASgJIlQKFUxpc3RXaXRuZXNzZWRSZXNwb25zZRIMCgRjZWxsGAEgASgJEi0KBGxvZ3MYAiADKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5XaXRuZXNzZWRMb2ciMAoTUmVzZXRXaXRuZXNzUmVxdWVzdBIMCgRjZWxsGAEgASgJEgsKA2xvZxgCIAEoCSJBChRSZXNldFdpdG5lc3NSZXNwb25zZRIMCgRjZWxsGAEgASgJEgsKA2xvZxgCIAEoCRIOCgZicmVhY2gYAyABKAkibAoWTGlzdENvdW5jaWxSdW5zUmVxdWVzdBIMCgRjZWxsGAEgASgJEhEKCXdvcmtzcGFjZRgCIAEoCRISCgp1bmZpbmlzaGVkGAMgASgIEg0KBWxpbWl0GAQgASgNEg4KBm9mZnNldBgFIAEoDSLtAQoKQ291bmNpbFJ1bhIKCgJpZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEdXNlchgDIAEoCRIPCgdjb3VuY2lsGAQgASgJEg8KB3ZlcnNpb24YBSABKA0SDgoGc3RhdHVzGAYgASgJEg0KBWxhYmVsGAcgASgJEhYKDmZpbmlzaGVkX2NhbGxzGAggASgNEhUKDXJ1bm5pbmdfY2FsbHMYCSABKA0SFAoMcXVldWVkX2NhbGxzGAogASgNEhUKDWNyZWF0ZWRfYXRfbXMYCyABKAMSFQoNdXBkYXRlZF9hdF9tcxgMIAEoAyJUChdMaXN0Q291bmNpbFJ1bnNSZXNwb25zZRIrCgRydW5zGAEgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuQ291bmNpbFJ1bhIMCgRtb3JlGAIgASgIIjMKF0NhbmNlbENvdW5jaWxSdW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSCgoCaWQYAiABKAkiRgoYQ2FuY2VsQ291bmNpbFJ1blJlc3BvbnNlEioKA3J1bhgBIAEoCzIdLmNsb2lzdGVyLmFkbWluLnYxLkNvdW5jaWxSdW4y+hIKDEFkbWluU2VydmljZRJWCglMaXN0Q2VsbHMSIy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0Q2VsbHNSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdENlbGxzUmVzcG9uc2USWwoKV2F0Y2hDZWxscxIkLmNsb2lzdGVyLmFkbWluLnYxLldhdGNoQ2VsbHNSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuV2F0Y2hDZWxsc1Jlc3BvbnNlMAESSgoFRHJhaW4SHy5jbG9pc3Rlci5hZG1pbi52MS5EcmFpblJlcXVlc3QaIC5jbG9pc3Rlci5hZG1pbi52MS5EcmFpblJlc3BvbnNlEk0KBlJlc3VtZRIgLmNsb2lzdGVyLmFkbWluLnYxLlJlc3VtZVJlcXVlc3QaIS5jbG9pc3Rlci5hZG1pbi52MS5SZXN1bWVSZXNwb25zZRJWCglHZXRQb2xpY3kSIy5jbG9pc3Rlci5hZG1pbi52MS5HZXRQb2xpY3lSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UG9saWN5UmVzcG9uc2USZQoOVmFsaWRhdGVQb2xpY3kSKC5jbG9pc3Rlci5hZG1pbi52MS5WYWxpZGF0ZVBvbGljeVJlcXVlc3QaKS5jbG9pc3Rlci5hZG1pbi52MS5WYWxpZGF0ZVBvbGljeVJlc3BvbnNlElkKCkRpZmZQb2xpY3kSJC5jbG9pc3Rlci5hZG1pbi52MS5EaWZmUG9saWN5UmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkRpZmZQb2xpY3lSZXNwb25zZRJcCgtBcHBseVBvbGljeRIlLmNsb2lzdGVyLmFkbWluLnYxLkFwcGx5UG9saWN5UmVxdWVzdBomLmNsb2lzdGVyLmFkbWluLnYxLkFwcGx5UG9saWN5UmVzcG9uc2USVgoJQ3JlYXRlS2V5EiMuY2xvaXN0ZXIuYWRtaW4udjEuQ3JlYXRlS2V5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLkNyZWF0ZUtleVJlc3BvbnNlElMKCExpc3RLZXlzEiIuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdEtleXNSZXF1ZXN0GiMuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdEtleXNSZXNwb25zZRJWCglSZXZva2VLZXkSIy5jbG9pc3Rlci5hZG1pbi52MS5SZXZva2VLZXlSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuUmV2b2tlS2V5UmVzcG9uc2USWQoKTGlzdE1vZGVscxIkLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RNb2RlbHNSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdE1vZGVsc1Jlc3BvbnNlElYKCUxvYWRNb2RlbBIjLmNsb2lzdGVyLmFkbWluLnYxLkxvYWRNb2RlbFJlcXVlc3QaJC5jbG9pc3Rlci5hZG1pbi52MS5Mb2FkTW9kZWxSZXNwb25zZRJcCgtVbmxvYWRNb2RlbBIlLmNsb2lzdGVyLmFkbWluLnYxLlVubG9hZE1vZGVsUmVxdWVzdBomLmNsb2lzdGVyLmFkbWluLnYxLlVubG9hZE1vZGVsUmVzcG9uc2USYgoNTGlzdFByb3ZpZGVycxInLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RQcm92aWRlcnNSZXF1ZXN0GiguY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFByb3ZpZGVyc1Jlc3BvbnNlElYKCUxpc3RUb29scxIjLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RUb29sc1JlcXVlc3QaJC5jbG9pc3Rlci5hZG1pbi52MS5MaXN0VG9vbHNSZXNwb25zZRJZCgpBY2NlcHRUb29sEiQuY2xvaXN0ZXIuYWRtaW4udjEuQWNjZXB0VG9vbFJlcXVlc3QaJS5jbG9pc3Rlci5hZG1pbi52MS5BY2NlcHRUb29sUmVzcG9uc2USaAoPTGlzdENvdW5jaWxSdW5zEikuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdENvdW5jaWxSdW5zUmVxdWVzdBoqLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RDb3VuY2lsUnVuc1Jlc3BvbnNlEmsKEENhbmNlbENvdW5jaWxSdW4SKi5jbG9pc3Rlci5hZG1pbi52MS5DYW5jZWxDb3VuY2lsUnVuUmVxdWVzdBorLmNsb2lzdGVyLmFkbWluLnYxLkNhbmNlbENvdW5jaWxSdW5SZXNwb25zZRJTCghHZXRVc2FnZRIiLmNsb2lzdGVyLmFkbWluLnYxLkdldFVzYWdlUmVxdWVzdBojLmNsb2lzdGVyLmFkbWluLnYxLkdldFVzYWdlUmVzcG9uc2USXwoMRXhwbGFpblJvdXRlEiYuY2xvaXN0ZXIuYWRtaW4udjEuRXhwbGFpblJvdXRlUmVxdWVzdBonLmNsb2lzdGVyLmFkbWluLnYxLkV4cGxhaW5Sb3V0ZVJlc3BvbnNlEl8KDExpc3RSZWNlaXB0cxImLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RSZWNlaXB0c1JlcXVlc3QaJy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0UmVjZWlwdHNSZXNwb25zZRJnCg5TdHJlYW1SZWNlaXB0cxIoLmNsb2lzdGVyLmFkbWluLnYxLlN0cmVhbVJlY2VpcHRzUmVxdWVzdBopLmNsb2lzdGVyLmFkbWluLnYxLlN0cmVhbVJlY2VpcHRzUmVzcG9uc2UwARJZCgpHZXRSZWNlaXB0EiQuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UmVjZWlwdFJlcXVlc3QaJS5jbG9pc3Rlci5hZG1pbi52MS5HZXRSZWNlaXB0UmVzcG9uc2USYgoNTGlzdFdpdG5lc3NlZBInLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RXaXRuZXNzZWRSZXF1ZXN0GiguY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFdpdG5lc3NlZFJlc3BvbnNlEl8KDFJlc2V0V2l0bmVzcxImLmNsb2lzdGVyLmFkbWluLnYxLlJlc2V0V2l0bmVzc1JlcXVlc3QaJy5jbG9pc3Rlci5hZG1pbi52MS5SZXNldFdpdG5lc3NSZXNwb25zZWIGcHJvdG8z");
+  fileDesc("Ch1jbG9pc3Rlci9hZG1pbi92MS9hZG1pbi5wcm90bxIRY2xvaXN0ZXIuYWRtaW4udjEi/wEKB1Byb2Nlc3MSDAoEY2VsbBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIOCgZyZWdpb24YAyABKAkSEQoJY2xlYXJhbmNlGAQgASgJEgwKBHRpZXIYBSABKAkSLwoGbW9kZWxzGAYgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuT2ZmZXJlZE1vZGVsEg0KBXR1cm5zGAcgASgNEhAKCGRyYWluaW5nGAggASgIEhYKDnBvbGljeV92ZXJzaW9uGAkgASgDEhsKE3Jldm9jYXRpb25zX3ZlcnNpb24YCiABKAMSDwoHdmVyc2lvbhgLIAEoCRILCgN1cmwYDCABKAkiLAoMT2ZmZXJlZE1vZGVsEgwKBG5hbWUYASABKAkSDgoGbG9hZGVkGAIgASgIIk8KDEZhYnJpY1N0YXR1cxINCgVzdGF0ZRgBIAEoCRIwCgdpZ25vcmVkGAIgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuSWdub3JlZENvdW50Ii0KDElnbm9yZWRDb3VudBIOCgZyZWFzb24YASABKAkSDQoFY291bnQYAiABKAMiIAoQTGlzdENlbGxzUmVxdWVzdBIMCgRjZWxsGAEgASgJIm8KEUxpc3RDZWxsc1Jlc3BvbnNlEikKBWNlbGxzGAEgAygLMhouY2xvaXN0ZXIuYWRtaW4udjEuUHJvY2VzcxIvCgZmYWJyaWMYAiABKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5GYWJyaWNTdGF0dXMiIQoRV2F0Y2hDZWxsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJwChJXYXRjaENlbGxzUmVzcG9uc2USKQoFY2VsbHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5Qcm9jZXNzEi8KBmZhYnJpYxgCIAEoCzIfLmNsb2lzdGVyLmFkbWluLnYxLkZhYnJpY1N0YXR1cyImChZHZXRDYXBhYmlsaXRpZXNSZXF1ZXN0EgwKBGNlbGwYASABKAkibQoXR2V0Q2FwYWJpbGl0aWVzUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEjMKDGNhcGFiaWxpdGllcxgDIAMoCzIdLmNsb2lzdGVyLmFkbWluLnYxLkNhcGFiaWxpdHkiNgoKQ2FwYWJpbGl0eRIMCgRuYW1lGAEgASgJEgoKAm9uGAIgASgIEg4KBmRldGFpbBgDIAEoCSJKCgdSZXBsaWNhEhAKCGluc3RhbmNlGAEgASgJEg0KBXN0YXRlGAIgASgJEg0KBXR1cm5zGAMgASgNEg8KB2ZhaWx1cmUYBCABKAkiMgoMRHJhaW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSFAoMd2FpdF9zZWNvbmRzGAIgASgNIksKDURyYWluUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiHQoNUmVzdW1lUmVxdWVzdBIMCgRjZWxsGAEgASgJIkwKDlJlc3VtZVJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIiAKEEdldFBvbGljeVJlcXVlc3QSDAoEY2VsbBgBIAEoCSJEChFHZXRQb2xpY3lSZXNwb25zZRIOCgZwb2xpY3kYASABKAkSDgoGZGlnZXN0GAIgASgJEg8KB3ZlcnNpb24YAyABKAMiJwoVVmFsaWRhdGVQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCSJJChZWYWxpZGF0ZVBvbGljeVJlc3BvbnNlEg0KBXZhbGlkGAEgASgIEhAKCHByb2JsZW1zGAIgAygJEg4KBmRpZ2VzdBgDIAEoCSIjChFEaWZmUG9saWN5UmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoMUG9saWN5Q2hhbmdlEgwKBHBhdGgYASABKAkSDgoGYmVmb3JlGAIgASgJEg0KBWFmdGVyGAMgASgJImkKEkRpZmZQb2xpY3lSZXNwb25zZRIwCgdjaGFuZ2VzGAEgAygLMh8uY2xvaXN0ZXIuYWRtaW4udjEuUG9saWN5Q2hhbmdlEhEKCXRydW5jYXRlZBgCIAEoCBIOCgZkaWdlc3QYAyABKAkiNwoSQXBwbHlQb2xpY3lSZXF1ZXN0Eg4KBnBvbGljeRgBIAEoCRIRCglpZl9kaWdlc3QYAiABKAkiRAoTQXBwbHlQb2xpY3lSZXNwb25zZRIMCgRraW5kGAEgASgJEg4KBmRpZ2VzdBgCIAEoCRIPCgd2ZXJzaW9uGAMgASgDImoKEENyZWF0ZUtleVJlcXVlc3QSDAoEdXNlchgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEcm9sZRgDIAEoCRINCgVhZ2VudBgEIAEoCRIYChBsaWZldGltZV9zZWNvbmRzGAUgASgDIj0KEUNyZWF0ZUtleVJlc3BvbnNlEgsKA2tleRgBIAEoCRIKCgJpZBgCIAEoCRIPCgd3YXJuaW5nGAMgASgJItEBCgNLZXkSCgoCaWQYASABKAkSDAoEdXNlchgCIAEoCRIRCgl3b3Jrc3BhY2UYAyABKAkSDAoEcm9sZRgEIAEoCRINCgVhZ2VudBgFIAEoCRINCgVzdGF0ZRgGIAEoCRIVCg1jcmVhdGVkX2F0X21zGAcgASgDEhoKDWV4cGlyZXNfYXRfbXMYCCABKANIAIgBARIaCg1yZXZva2VkX2F0X21zGAkgASgDSAGIAQFCEAoOX2V4cGlyZXNfYXRfbXNCEAoOX3Jldm9rZWRfYXRfbXMiPQoPTGlzdEtleXNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDQoFbGltaXQYAiABKA0SDQoFYWZ0ZXIYAyABKAkiRgoQTGlzdEtleXNSZXNwb25zZRIkCgRrZXlzGAEgAygLMhYuY2xvaXN0ZXIuYWRtaW4udjEuS2V5EgwKBG1vcmUYAiABKAgiHwoQUmV2b2tlS2V5UmVxdWVzdBILCgNrZXkYASABKAkiMAoRUmV2b2tlS2V5UmVzcG9uc2USCgoCaWQYASABKAkSDwoHd2FybmluZxgCIAEoCSKvAQoFTW9kZWwSDAoEbmFtZRgBIAEoCRIPCgdwdXJwb3NlGAIgASgJEg0KBXJvdXRlGAMgASgJEg8KB3J1bnRpbWUYBCABKAkSDQoFc3RhdGUYBSABKAkSDgoGZGlnZXN0GAYgASgJEg4KBmRldmljZRgHIAEoCRIWCg5jb250ZXh0X3Rva2VucxgIIAEoDRIPCgdydW5uaW5nGAkgASgNEg8KB3dhaXRpbmcYCiABKA0iIQoRTGlzdE1vZGVsc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSI+ChJMaXN0TW9kZWxzUmVzcG9uc2USKAoGbW9kZWxzGAEgAygLMhguY2xvaXN0ZXIuYWRtaW4udjEuTW9kZWwiLwoQTG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIk8KEUxvYWRNb2RlbFJlc3BvbnNlEgwKBGNlbGwYASABKAkSLAoIcmVwbGljYXMYAiADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZXBsaWNhIjEKElVubG9hZE1vZGVsUmVxdWVzdBIMCgRjZWxsGAEgASgJEg0KBW1vZGVsGAIgASgJIlEKE1VubG9hZE1vZGVsUmVzcG9uc2USDAoEY2VsbBgBIAEoCRIsCghyZXBsaWNhcxgCIAMoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlcGxpY2EiXgoIUHJvdmlkZXISDAoEbmFtZRgBIAEoCRIMCgRraW5kGAIgASgJEhMKC3NlbGZfaG9zdGVkGAMgASgIEg8KB2NpcmN1aXQYBCABKAkSEAoIZmFpbHVyZXMYBSABKA0iJAoUTGlzdFByb3ZpZGVyc1JlcXVlc3QSDAoEY2VsbBgBIAEoCSJHChVMaXN0UHJvdmlkZXJzUmVzcG9uc2USLgoJcHJvdmlkZXJzGAEgAygLMhsuY2xvaXN0ZXIuYWRtaW4udjEuUHJvdmlkZXIiOgoKVG9vbENoYW5nZRINCgVmaWVsZBgBIAEoCRIOCgZiZWZvcmUYAiABKAkSDQoFYWZ0ZXIYAyABKAkidAoEVG9vbBIMCgRuYW1lGAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBmRpZ2VzdBgDIAEoCRIuCgdjaGFuZ2VzGAQgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuVG9vbENoYW5nZRIPCgdwcm9ibGVtGAUgASgJIlMKClRvb2xTZXJ2ZXISDAoEbmFtZRgBIAEoCRIPCgdwcm9ibGVtGAIgASgJEiYKBXRvb2xzGAMgAygLMhcuY2xvaXN0ZXIuYWRtaW4udjEuVG9vbCIwChBMaXN0VG9vbHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSDgoGc2VydmVyGAIgASgJIkMKEUxpc3RUb29sc1Jlc3BvbnNlEi4KB3NlcnZlcnMYASADKAsyHS5jbG9pc3Rlci5hZG1pbi52MS5Ub29sU2VydmVyIj8KEUFjY2VwdFRvb2xSZXF1ZXN0EgwKBGNlbGwYASABKAkSDAoEbmFtZRgCIAEoCRIOCgZkaWdlc3QYAyABKAkiMgoSQWNjZXB0VG9vbFJlc3BvbnNlEgwKBG5hbWUYASABKAkSDgoGZGlnZXN0GAIgASgJIoABCgtVc2FnZUZpbHRlchIRCgl3b3Jrc3BhY2UYASABKAkSDAoEdXNlchgCIAEoCRIUCgxvcmdhbml6YXRpb24YAyABKAkSCwoDa2V5GAQgASgJEg0KBW1vZGVsGAUgASgJEg0KBWFnZW50GAYgASgJEg8KB3Nlc3Npb24YByABKAkihwEKD0dldFVzYWdlUmVxdWVzdBIMCgRjZWxsGAEgASgJEhEKCWFsbF9jZWxscxgCIAEoCBIKCgJieRgDIAEoCRItCgV3aGVyZRgEIAEoCzIeLmNsb2lzdGVyLmFkbWluLnYxLlVzYWdlRmlsdGVyEgwKBGZyb20YBSABKAkSCgoCdG8YBiABKAkidgoFVXNhZ2USDAoEbmFtZRgBIAEoCRINCgV0dXJucxgCIAEoAxIUCgxpbnB1dF90b2tlbnMYAyABKAMSFQoNY2FjaGVkX3Rva2VucxgEIAEoAxIVCg1vdXRwdXRfdG9rZW5zGAUgASgDEgwKBGNvc3QYBiABKAEimAEKEEdldFVzYWdlUmVzcG9uc2USJwoFdG90YWwYASABKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIoCgZncm91cHMYAiADKAsyGC5jbG9pc3Rlci5hZG1pbi52MS5Vc2FnZRIRCgl0cnVuY2F0ZWQYAyABKAgSDQoFY2VsbHMYBCADKAkSDwoHbWlzc2luZxgFIAMoCSKcAQoTRXhwbGFpblJvdXRlUmVxdWVzdBIMCgRjZWxsGAEgASgJEgwKBHVzZXIYAiABKAkSEQoJd29ya3NwYWNlGAMgASgJEg0KBW1vZGVsGAQgASgJEg0KBWxhYmVsGAUgASgJEg4KBmF0dGFjaBgGIAMoCRIRCgllbWJlZGRpbmcYByABKAgSFQoNbmV2ZXJfZGVncmFkZRgIIAEoCCI7CglDYW5kaWRhdGUSDQoFbW9kZWwYASABKAkSDQoFcm91dGUYAiABKAkSEAoIZGVncmFkZWQYAyABKAgiKwoKUGFzc2VkT3ZlchINCgVtb2RlbBgBIAEoCRIOCgZyZWFzb24YAiABKAkiJwoJUGxhY2VtZW50EgwKBGtpbmQYASABKAkSDAoEY2VsbBgCIAEoCSLvAQoURXhwbGFpblJvdXRlUmVzcG9uc2USDAoEa2luZBgBIAEoCRIOCgZyZWFzb24YAiABKAkSMAoKY2FuZGlkYXRlcxgDIAMoCzIcLmNsb2lzdGVyLmFkbWluLnYxLkNhbmRpZGF0ZRIyCgtwYXNzZWRfb3ZlchgEIAMoCzIdLmNsb2lzdGVyLmFkbWluLnYxLlBhc3NlZE92ZXISDQoFbGFiZWwYBSABKAkSLwoJcGxhY2VtZW50GAYgASgLMhwuY2xvaXN0ZXIuYWRtaW4udjEuUGxhY2VtZW50EhMKC2V4cGxhbmF0aW9uGAcgAygJIocBCgdSZWNlaXB0EhAKCHBvc2l0aW9uGAEgASgDEgoKAmlkGAIgASgJEg0KBWF0X21zGAMgASgDEgwKBGtpbmQYBCABKAkSEQoJd29ya3NwYWNlGAUgASgJEgwKBHVzZXIYBiABKAkSDQoFbW9kZWwYByABKAkSEQoJc3RhdGVtZW50GAggASgJIo0BCg1SZWNlaXB0RmlsdGVyEhEKCXdvcmtzcGFjZRgBIAEoCRIMCgR1c2VyGAIgASgJEg0KBW1vZGVsGAMgASgJEgwKBGtpbmQYBCABKAkSFAoHZnJvbV9tcxgFIAEoA0gAiAEBEhIKBXRvX21zGAYgASgDSAGIAQFCCgoIX2Zyb21fbXNCCAoGX3RvX21zIqEBChNMaXN0UmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQESEwoGYmVmb3JlGAQgASgDSAGIAQESDQoFbGltaXQYBSABKA1CCAoGX2FmdGVyQgkKB19iZWZvcmUiUgoUTGlzdFJlY2VpcHRzUmVzcG9uc2USLAoIcmVjZWlwdHMYASADKAsyGi5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0EgwKBG1vcmUYAiABKAgidAoVU3RyZWFtUmVjZWlwdHNSZXF1ZXN0EgwKBGNlbGwYASABKAkSLwoFd2hlcmUYAiABKAsyIC5jbG9pc3Rlci5hZG1pbi52MS5SZWNlaXB0RmlsdGVyEhIKBWFmdGVyGAMgASgDSACIAQFCCAoGX2FmdGVyIkUKFlN0cmVhbVJlY2VpcHRzUmVzcG9uc2USKwoHcmVjZWlwdBgBIAEoCzIaLmNsb2lzdGVyLmFkbWluLnYxLlJlY2VpcHQiHwoRR2V0UmVjZWlwdFJlcXVlc3QSCgoCaWQYASABKAkiJAoSR2V0UmVjZWlwdFJlc3BvbnNlEg4KBmJ1bmRsZRgBIAEoCSI7CgtDYXJyaWVkQ2FsbBILCgNrZXkYASABKAkSDgoGbWV0aG9kGAIgASgJEg8KB3JlcXVlc3QYAyABKAwiJAoUTGlzdFdpdG5lc3NlZFJlcXVlc3QSDAoEY2VsbBgBIAEoCSJ+CgxXaXRuZXNzZWRMb2cSCwoDbG9nGAEgASgJEg0KBXN0YXRlGAIgASgJEgwKBHNpemUYAyABKAMSEAoIc2luY2VfbXMYBCABKAMSEgoKY2hlY2twb2ludBgFIAEoCRIeChZjb25mbGljdGluZ19jaGVja3BvaW50GAYgASgJIlQKFUxpc3RXaXRuZXNzZWRSZXNwb25zZRIMCgRjZWxsGAEgASgJEi0KBGxvZ3MYAiADKAsyHy5jbG9pc3Rlci5hZG1pbi52MS5XaXRuZXNzZWRMb2ciMAoTUmVzZXRXaXRuZXNzUmVxdWVzdBIMCgRjZWxsGAEgASgJEgsKA2xvZxgCIAEoCSJBChRSZXNldFdpdG5lc3NSZXNwb25zZRIMCgRjZWxsGAEgASgJEgsKA2xvZxgCIAEoCRIOCgZicmVhY2gYAyABKAkibAoWTGlzdENvdW5jaWxSdW5zUmVxdWVzdBIMCgRjZWxsGAEgASgJEhEKCXdvcmtzcGFjZRgCIAEoCRISCgp1bmZpbmlzaGVkGAMgASgIEg0KBWxpbWl0GAQgASgNEg4KBm9mZnNldBgFIAEoDSLtAQoKQ291bmNpbFJ1bhIKCgJpZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSDAoEdXNlchgDIAEoCRIPCgdjb3VuY2lsGAQgASgJEg8KB3ZlcnNpb24YBSABKA0SDgoGc3RhdHVzGAYgASgJEg0KBWxhYmVsGAcgASgJEhYKDmZpbmlzaGVkX2NhbGxzGAggASgNEhUKDXJ1bm5pbmdfY2FsbHMYCSABKA0SFAoMcXVldWVkX2NhbGxzGAogASgNEhUKDWNyZWF0ZWRfYXRfbXMYCyABKAMSFQoNdXBkYXRlZF9hdF9tcxgMIAEoAyJUChdMaXN0Q291bmNpbFJ1bnNSZXNwb25zZRIrCgRydW5zGAEgAygLMh0uY2xvaXN0ZXIuYWRtaW4udjEuQ291bmNpbFJ1bhIMCgRtb3JlGAIgASgIIjMKF0NhbmNlbENvdW5jaWxSdW5SZXF1ZXN0EgwKBGNlbGwYASABKAkSCgoCaWQYAiABKAkiRgoYQ2FuY2VsQ291bmNpbFJ1blJlc3BvbnNlEioKA3J1bhgBIAEoCzIdLmNsb2lzdGVyLmFkbWluLnYxLkNvdW5jaWxSdW4y5BMKDEFkbWluU2VydmljZRJWCglMaXN0Q2VsbHMSIy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0Q2VsbHNSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdENlbGxzUmVzcG9uc2USWwoKV2F0Y2hDZWxscxIkLmNsb2lzdGVyLmFkbWluLnYxLldhdGNoQ2VsbHNSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuV2F0Y2hDZWxsc1Jlc3BvbnNlMAESaAoPR2V0Q2FwYWJpbGl0aWVzEikuY2xvaXN0ZXIuYWRtaW4udjEuR2V0Q2FwYWJpbGl0aWVzUmVxdWVzdBoqLmNsb2lzdGVyLmFkbWluLnYxLkdldENhcGFiaWxpdGllc1Jlc3BvbnNlEkoKBURyYWluEh8uY2xvaXN0ZXIuYWRtaW4udjEuRHJhaW5SZXF1ZXN0GiAuY2xvaXN0ZXIuYWRtaW4udjEuRHJhaW5SZXNwb25zZRJNCgZSZXN1bWUSIC5jbG9pc3Rlci5hZG1pbi52MS5SZXN1bWVSZXF1ZXN0GiEuY2xvaXN0ZXIuYWRtaW4udjEuUmVzdW1lUmVzcG9uc2USVgoJR2V0UG9saWN5EiMuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UG9saWN5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLkdldFBvbGljeVJlc3BvbnNlEmUKDlZhbGlkYXRlUG9saWN5EiguY2xvaXN0ZXIuYWRtaW4udjEuVmFsaWRhdGVQb2xpY3lSZXF1ZXN0GikuY2xvaXN0ZXIuYWRtaW4udjEuVmFsaWRhdGVQb2xpY3lSZXNwb25zZRJZCgpEaWZmUG9saWN5EiQuY2xvaXN0ZXIuYWRtaW4udjEuRGlmZlBvbGljeVJlcXVlc3QaJS5jbG9pc3Rlci5hZG1pbi52MS5EaWZmUG9saWN5UmVzcG9uc2USXAoLQXBwbHlQb2xpY3kSJS5jbG9pc3Rlci5hZG1pbi52MS5BcHBseVBvbGljeVJlcXVlc3QaJi5jbG9pc3Rlci5hZG1pbi52MS5BcHBseVBvbGljeVJlc3BvbnNlElYKCUNyZWF0ZUtleRIjLmNsb2lzdGVyLmFkbWluLnYxLkNyZWF0ZUtleVJlcXVlc3QaJC5jbG9pc3Rlci5hZG1pbi52MS5DcmVhdGVLZXlSZXNwb25zZRJTCghMaXN0S2V5cxIiLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RLZXlzUmVxdWVzdBojLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RLZXlzUmVzcG9uc2USVgoJUmV2b2tlS2V5EiMuY2xvaXN0ZXIuYWRtaW4udjEuUmV2b2tlS2V5UmVxdWVzdBokLmNsb2lzdGVyLmFkbWluLnYxLlJldm9rZUtleVJlc3BvbnNlElkKCkxpc3RNb2RlbHMSJC5jbG9pc3Rlci5hZG1pbi52MS5MaXN0TW9kZWxzUmVxdWVzdBolLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RNb2RlbHNSZXNwb25zZRJWCglMb2FkTW9kZWwSIy5jbG9pc3Rlci5hZG1pbi52MS5Mb2FkTW9kZWxSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTG9hZE1vZGVsUmVzcG9uc2USXAoLVW5sb2FkTW9kZWwSJS5jbG9pc3Rlci5hZG1pbi52MS5VbmxvYWRNb2RlbFJlcXVlc3QaJi5jbG9pc3Rlci5hZG1pbi52MS5VbmxvYWRNb2RlbFJlc3BvbnNlEmIKDUxpc3RQcm92aWRlcnMSJy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0UHJvdmlkZXJzUmVxdWVzdBooLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RQcm92aWRlcnNSZXNwb25zZRJWCglMaXN0VG9vbHMSIy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0VG9vbHNSZXF1ZXN0GiQuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFRvb2xzUmVzcG9uc2USWQoKQWNjZXB0VG9vbBIkLmNsb2lzdGVyLmFkbWluLnYxLkFjY2VwdFRvb2xSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuQWNjZXB0VG9vbFJlc3BvbnNlEmgKD0xpc3RDb3VuY2lsUnVucxIpLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RDb3VuY2lsUnVuc1JlcXVlc3QaKi5jbG9pc3Rlci5hZG1pbi52MS5MaXN0Q291bmNpbFJ1bnNSZXNwb25zZRJrChBDYW5jZWxDb3VuY2lsUnVuEiouY2xvaXN0ZXIuYWRtaW4udjEuQ2FuY2VsQ291bmNpbFJ1blJlcXVlc3QaKy5jbG9pc3Rlci5hZG1pbi52MS5DYW5jZWxDb3VuY2lsUnVuUmVzcG9uc2USUwoIR2V0VXNhZ2USIi5jbG9pc3Rlci5hZG1pbi52MS5HZXRVc2FnZVJlcXVlc3QaIy5jbG9pc3Rlci5hZG1pbi52MS5HZXRVc2FnZVJlc3BvbnNlEl8KDEV4cGxhaW5Sb3V0ZRImLmNsb2lzdGVyLmFkbWluLnYxLkV4cGxhaW5Sb3V0ZVJlcXVlc3QaJy5jbG9pc3Rlci5hZG1pbi52MS5FeHBsYWluUm91dGVSZXNwb25zZRJfCgxMaXN0UmVjZWlwdHMSJi5jbG9pc3Rlci5hZG1pbi52MS5MaXN0UmVjZWlwdHNSZXF1ZXN0GicuY2xvaXN0ZXIuYWRtaW4udjEuTGlzdFJlY2VpcHRzUmVzcG9uc2USZwoOU3RyZWFtUmVjZWlwdHMSKC5jbG9pc3Rlci5hZG1pbi52MS5TdHJlYW1SZWNlaXB0c1JlcXVlc3QaKS5jbG9pc3Rlci5hZG1pbi52MS5TdHJlYW1SZWNlaXB0c1Jlc3BvbnNlMAESWQoKR2V0UmVjZWlwdBIkLmNsb2lzdGVyLmFkbWluLnYxLkdldFJlY2VpcHRSZXF1ZXN0GiUuY2xvaXN0ZXIuYWRtaW4udjEuR2V0UmVjZWlwdFJlc3BvbnNlEmIKDUxpc3RXaXRuZXNzZWQSJy5jbG9pc3Rlci5hZG1pbi52MS5MaXN0V2l0bmVzc2VkUmVxdWVzdBooLmNsb2lzdGVyLmFkbWluLnYxLkxpc3RXaXRuZXNzZWRSZXNwb25zZRJfCgxSZXNldFdpdG5lc3MSJi5jbG9pc3Rlci5hZG1pbi52MS5SZXNldFdpdG5lc3NSZXF1ZXN0GicuY2xvaXN0ZXIuYWRtaW4udjEuUmVzZXRXaXRuZXNzUmVzcG9uc2ViBnByb3RvMw");
 
 /**
  * One live process of a cell.
@@ -247,6 +247,79 @@ export const WatchCellsResponseSchema: GenMessage<WatchCellsResponse> = /*@__PUR
   messageDesc(file_cloister_admin_v1_admin, 7);
 
 /**
+ * @generated from message cloister.admin.v1.GetCapabilitiesRequest
+ */
+export type GetCapabilitiesRequest = Message<"cloister.admin.v1.GetCapabilitiesRequest"> & {
+  /**
+   * @generated from field: string cell = 1;
+   */
+  cell: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.GetCapabilitiesRequest.
+ * Use `create(GetCapabilitiesRequestSchema)` to create a new message.
+ */
+export const GetCapabilitiesRequestSchema: GenMessage<GetCapabilitiesRequest> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 8);
+
+/**
+ * @generated from message cloister.admin.v1.GetCapabilitiesResponse
+ */
+export type GetCapabilitiesResponse = Message<"cloister.admin.v1.GetCapabilitiesResponse"> & {
+  /**
+   * @generated from field: string cell = 1;
+   */
+  cell: string;
+
+  /**
+   * @generated from field: string version = 2;
+   */
+  version: string;
+
+  /**
+   * @generated from field: repeated cloister.admin.v1.Capability capabilities = 3;
+   */
+  capabilities: Capability[];
+};
+
+/**
+ * Describes the message cloister.admin.v1.GetCapabilitiesResponse.
+ * Use `create(GetCapabilitiesResponseSchema)` to create a new message.
+ */
+export const GetCapabilitiesResponseSchema: GenMessage<GetCapabilitiesResponse> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 9);
+
+/**
+ * @generated from message cloister.admin.v1.Capability
+ */
+export type Capability = Message<"cloister.admin.v1.Capability"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: bool on = 2;
+   */
+  on: boolean;
+
+  /**
+   * What serves it, or why it is off.
+   *
+   * @generated from field: string detail = 3;
+   */
+  detail: string;
+};
+
+/**
+ * Describes the message cloister.admin.v1.Capability.
+ * Use `create(CapabilitySchema)` to create a new message.
+ */
+export const CapabilitySchema: GenMessage<Capability> = /*@__PURE__*/
+  messageDesc(file_cloister_admin_v1_admin, 10);
+
+/**
  * How far one replica has come with an order.
  *
  * @generated from message cloister.admin.v1.Replica
@@ -280,7 +353,7 @@ export type Replica = Message<"cloister.admin.v1.Replica"> & {
  * Use `create(ReplicaSchema)` to create a new message.
  */
 export const ReplicaSchema: GenMessage<Replica> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 8);
+  messageDesc(file_cloister_admin_v1_admin, 11);
 
 /**
  * @generated from message cloister.admin.v1.DrainRequest
@@ -304,7 +377,7 @@ export type DrainRequest = Message<"cloister.admin.v1.DrainRequest"> & {
  * Use `create(DrainRequestSchema)` to create a new message.
  */
 export const DrainRequestSchema: GenMessage<DrainRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 9);
+  messageDesc(file_cloister_admin_v1_admin, 12);
 
 /**
  * @generated from message cloister.admin.v1.DrainResponse
@@ -326,7 +399,7 @@ export type DrainResponse = Message<"cloister.admin.v1.DrainResponse"> & {
  * Use `create(DrainResponseSchema)` to create a new message.
  */
 export const DrainResponseSchema: GenMessage<DrainResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 10);
+  messageDesc(file_cloister_admin_v1_admin, 13);
 
 /**
  * @generated from message cloister.admin.v1.ResumeRequest
@@ -343,7 +416,7 @@ export type ResumeRequest = Message<"cloister.admin.v1.ResumeRequest"> & {
  * Use `create(ResumeRequestSchema)` to create a new message.
  */
 export const ResumeRequestSchema: GenMessage<ResumeRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 11);
+  messageDesc(file_cloister_admin_v1_admin, 14);
 
 /**
  * @generated from message cloister.admin.v1.ResumeResponse
@@ -365,7 +438,7 @@ export type ResumeResponse = Message<"cloister.admin.v1.ResumeResponse"> & {
  * Use `create(ResumeResponseSchema)` to create a new message.
  */
 export const ResumeResponseSchema: GenMessage<ResumeResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 12);
+  messageDesc(file_cloister_admin_v1_admin, 15);
 
 /**
  * @generated from message cloister.admin.v1.GetPolicyRequest
@@ -382,7 +455,7 @@ export type GetPolicyRequest = Message<"cloister.admin.v1.GetPolicyRequest"> & {
  * Use `create(GetPolicyRequestSchema)` to create a new message.
  */
 export const GetPolicyRequestSchema: GenMessage<GetPolicyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 13);
+  messageDesc(file_cloister_admin_v1_admin, 16);
 
 /**
  * @generated from message cloister.admin.v1.GetPolicyResponse
@@ -413,7 +486,7 @@ export type GetPolicyResponse = Message<"cloister.admin.v1.GetPolicyResponse"> &
  * Use `create(GetPolicyResponseSchema)` to create a new message.
  */
 export const GetPolicyResponseSchema: GenMessage<GetPolicyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 14);
+  messageDesc(file_cloister_admin_v1_admin, 17);
 
 /**
  * @generated from message cloister.admin.v1.ValidatePolicyRequest
@@ -432,7 +505,7 @@ export type ValidatePolicyRequest = Message<"cloister.admin.v1.ValidatePolicyReq
  * Use `create(ValidatePolicyRequestSchema)` to create a new message.
  */
 export const ValidatePolicyRequestSchema: GenMessage<ValidatePolicyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 15);
+  messageDesc(file_cloister_admin_v1_admin, 18);
 
 /**
  * @generated from message cloister.admin.v1.ValidatePolicyResponse
@@ -459,7 +532,7 @@ export type ValidatePolicyResponse = Message<"cloister.admin.v1.ValidatePolicyRe
  * Use `create(ValidatePolicyResponseSchema)` to create a new message.
  */
 export const ValidatePolicyResponseSchema: GenMessage<ValidatePolicyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 16);
+  messageDesc(file_cloister_admin_v1_admin, 19);
 
 /**
  * @generated from message cloister.admin.v1.DiffPolicyRequest
@@ -478,7 +551,7 @@ export type DiffPolicyRequest = Message<"cloister.admin.v1.DiffPolicyRequest"> &
  * Use `create(DiffPolicyRequestSchema)` to create a new message.
  */
 export const DiffPolicyRequestSchema: GenMessage<DiffPolicyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 17);
+  messageDesc(file_cloister_admin_v1_admin, 20);
 
 /**
  * @generated from message cloister.admin.v1.PolicyChange
@@ -509,7 +582,7 @@ export type PolicyChange = Message<"cloister.admin.v1.PolicyChange"> & {
  * Use `create(PolicyChangeSchema)` to create a new message.
  */
 export const PolicyChangeSchema: GenMessage<PolicyChange> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 18);
+  messageDesc(file_cloister_admin_v1_admin, 21);
 
 /**
  * @generated from message cloister.admin.v1.DiffPolicyResponse
@@ -540,7 +613,7 @@ export type DiffPolicyResponse = Message<"cloister.admin.v1.DiffPolicyResponse">
  * Use `create(DiffPolicyResponseSchema)` to create a new message.
  */
 export const DiffPolicyResponseSchema: GenMessage<DiffPolicyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 19);
+  messageDesc(file_cloister_admin_v1_admin, 22);
 
 /**
  * @generated from message cloister.admin.v1.ApplyPolicyRequest
@@ -566,7 +639,7 @@ export type ApplyPolicyRequest = Message<"cloister.admin.v1.ApplyPolicyRequest">
  * Use `create(ApplyPolicyRequestSchema)` to create a new message.
  */
 export const ApplyPolicyRequestSchema: GenMessage<ApplyPolicyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 20);
+  messageDesc(file_cloister_admin_v1_admin, 23);
 
 /**
  * @generated from message cloister.admin.v1.ApplyPolicyResponse
@@ -595,7 +668,7 @@ export type ApplyPolicyResponse = Message<"cloister.admin.v1.ApplyPolicyResponse
  * Use `create(ApplyPolicyResponseSchema)` to create a new message.
  */
 export const ApplyPolicyResponseSchema: GenMessage<ApplyPolicyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 21);
+  messageDesc(file_cloister_admin_v1_admin, 24);
 
 /**
  * @generated from message cloister.admin.v1.CreateKeyRequest
@@ -638,7 +711,7 @@ export type CreateKeyRequest = Message<"cloister.admin.v1.CreateKeyRequest"> & {
  * Use `create(CreateKeyRequestSchema)` to create a new message.
  */
 export const CreateKeyRequestSchema: GenMessage<CreateKeyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 22);
+  messageDesc(file_cloister_admin_v1_admin, 25);
 
 /**
  * @generated from message cloister.admin.v1.CreateKeyResponse
@@ -669,7 +742,7 @@ export type CreateKeyResponse = Message<"cloister.admin.v1.CreateKeyResponse"> &
  * Use `create(CreateKeyResponseSchema)` to create a new message.
  */
 export const CreateKeyResponseSchema: GenMessage<CreateKeyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 23);
+  messageDesc(file_cloister_admin_v1_admin, 26);
 
 /**
  * @generated from message cloister.admin.v1.Key
@@ -728,7 +801,7 @@ export type Key = Message<"cloister.admin.v1.Key"> & {
  * Use `create(KeySchema)` to create a new message.
  */
 export const KeySchema: GenMessage<Key> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 24);
+  messageDesc(file_cloister_admin_v1_admin, 27);
 
 /**
  * @generated from message cloister.admin.v1.ListKeysRequest
@@ -759,7 +832,7 @@ export type ListKeysRequest = Message<"cloister.admin.v1.ListKeysRequest"> & {
  * Use `create(ListKeysRequestSchema)` to create a new message.
  */
 export const ListKeysRequestSchema: GenMessage<ListKeysRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 25);
+  messageDesc(file_cloister_admin_v1_admin, 28);
 
 /**
  * @generated from message cloister.admin.v1.ListKeysResponse
@@ -783,7 +856,7 @@ export type ListKeysResponse = Message<"cloister.admin.v1.ListKeysResponse"> & {
  * Use `create(ListKeysResponseSchema)` to create a new message.
  */
 export const ListKeysResponseSchema: GenMessage<ListKeysResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 26);
+  messageDesc(file_cloister_admin_v1_admin, 29);
 
 /**
  * @generated from message cloister.admin.v1.RevokeKeyRequest
@@ -802,7 +875,7 @@ export type RevokeKeyRequest = Message<"cloister.admin.v1.RevokeKeyRequest"> & {
  * Use `create(RevokeKeyRequestSchema)` to create a new message.
  */
 export const RevokeKeyRequestSchema: GenMessage<RevokeKeyRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 27);
+  messageDesc(file_cloister_admin_v1_admin, 30);
 
 /**
  * @generated from message cloister.admin.v1.RevokeKeyResponse
@@ -826,7 +899,7 @@ export type RevokeKeyResponse = Message<"cloister.admin.v1.RevokeKeyResponse"> &
  * Use `create(RevokeKeyResponseSchema)` to create a new message.
  */
 export const RevokeKeyResponseSchema: GenMessage<RevokeKeyResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 28);
+  messageDesc(file_cloister_admin_v1_admin, 31);
 
 /**
  * @generated from message cloister.admin.v1.Model
@@ -892,7 +965,7 @@ export type Model = Message<"cloister.admin.v1.Model"> & {
  * Use `create(ModelSchema)` to create a new message.
  */
 export const ModelSchema: GenMessage<Model> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 29);
+  messageDesc(file_cloister_admin_v1_admin, 32);
 
 /**
  * @generated from message cloister.admin.v1.ListModelsRequest
@@ -909,7 +982,7 @@ export type ListModelsRequest = Message<"cloister.admin.v1.ListModelsRequest"> &
  * Use `create(ListModelsRequestSchema)` to create a new message.
  */
 export const ListModelsRequestSchema: GenMessage<ListModelsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 30);
+  messageDesc(file_cloister_admin_v1_admin, 33);
 
 /**
  * @generated from message cloister.admin.v1.ListModelsResponse
@@ -928,7 +1001,7 @@ export type ListModelsResponse = Message<"cloister.admin.v1.ListModelsResponse">
  * Use `create(ListModelsResponseSchema)` to create a new message.
  */
 export const ListModelsResponseSchema: GenMessage<ListModelsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 31);
+  messageDesc(file_cloister_admin_v1_admin, 34);
 
 /**
  * @generated from message cloister.admin.v1.LoadModelRequest
@@ -950,7 +1023,7 @@ export type LoadModelRequest = Message<"cloister.admin.v1.LoadModelRequest"> & {
  * Use `create(LoadModelRequestSchema)` to create a new message.
  */
 export const LoadModelRequestSchema: GenMessage<LoadModelRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 32);
+  messageDesc(file_cloister_admin_v1_admin, 35);
 
 /**
  * @generated from message cloister.admin.v1.LoadModelResponse
@@ -972,7 +1045,7 @@ export type LoadModelResponse = Message<"cloister.admin.v1.LoadModelResponse"> &
  * Use `create(LoadModelResponseSchema)` to create a new message.
  */
 export const LoadModelResponseSchema: GenMessage<LoadModelResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 33);
+  messageDesc(file_cloister_admin_v1_admin, 36);
 
 /**
  * @generated from message cloister.admin.v1.UnloadModelRequest
@@ -994,7 +1067,7 @@ export type UnloadModelRequest = Message<"cloister.admin.v1.UnloadModelRequest">
  * Use `create(UnloadModelRequestSchema)` to create a new message.
  */
 export const UnloadModelRequestSchema: GenMessage<UnloadModelRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 34);
+  messageDesc(file_cloister_admin_v1_admin, 37);
 
 /**
  * @generated from message cloister.admin.v1.UnloadModelResponse
@@ -1016,7 +1089,7 @@ export type UnloadModelResponse = Message<"cloister.admin.v1.UnloadModelResponse
  * Use `create(UnloadModelResponseSchema)` to create a new message.
  */
 export const UnloadModelResponseSchema: GenMessage<UnloadModelResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 35);
+  messageDesc(file_cloister_admin_v1_admin, 38);
 
 /**
  * @generated from message cloister.admin.v1.Provider
@@ -1057,7 +1130,7 @@ export type Provider = Message<"cloister.admin.v1.Provider"> & {
  * Use `create(ProviderSchema)` to create a new message.
  */
 export const ProviderSchema: GenMessage<Provider> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 36);
+  messageDesc(file_cloister_admin_v1_admin, 39);
 
 /**
  * @generated from message cloister.admin.v1.ListProvidersRequest
@@ -1074,7 +1147,7 @@ export type ListProvidersRequest = Message<"cloister.admin.v1.ListProvidersReque
  * Use `create(ListProvidersRequestSchema)` to create a new message.
  */
 export const ListProvidersRequestSchema: GenMessage<ListProvidersRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 37);
+  messageDesc(file_cloister_admin_v1_admin, 40);
 
 /**
  * @generated from message cloister.admin.v1.ListProvidersResponse
@@ -1091,7 +1164,7 @@ export type ListProvidersResponse = Message<"cloister.admin.v1.ListProvidersResp
  * Use `create(ListProvidersResponseSchema)` to create a new message.
  */
 export const ListProvidersResponseSchema: GenMessage<ListProvidersResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 38);
+  messageDesc(file_cloister_admin_v1_admin, 41);
 
 /**
  * @generated from message cloister.admin.v1.ToolChange
@@ -1122,7 +1195,7 @@ export type ToolChange = Message<"cloister.admin.v1.ToolChange"> & {
  * Use `create(ToolChangeSchema)` to create a new message.
  */
 export const ToolChangeSchema: GenMessage<ToolChange> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 39);
+  messageDesc(file_cloister_admin_v1_admin, 42);
 
 /**
  * @generated from message cloister.admin.v1.Tool
@@ -1167,7 +1240,7 @@ export type Tool = Message<"cloister.admin.v1.Tool"> & {
  * Use `create(ToolSchema)` to create a new message.
  */
 export const ToolSchema: GenMessage<Tool> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 40);
+  messageDesc(file_cloister_admin_v1_admin, 43);
 
 /**
  * @generated from message cloister.admin.v1.ToolServer
@@ -1196,7 +1269,7 @@ export type ToolServer = Message<"cloister.admin.v1.ToolServer"> & {
  * Use `create(ToolServerSchema)` to create a new message.
  */
 export const ToolServerSchema: GenMessage<ToolServer> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 41);
+  messageDesc(file_cloister_admin_v1_admin, 44);
 
 /**
  * @generated from message cloister.admin.v1.ListToolsRequest
@@ -1220,7 +1293,7 @@ export type ListToolsRequest = Message<"cloister.admin.v1.ListToolsRequest"> & {
  * Use `create(ListToolsRequestSchema)` to create a new message.
  */
 export const ListToolsRequestSchema: GenMessage<ListToolsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 42);
+  messageDesc(file_cloister_admin_v1_admin, 45);
 
 /**
  * @generated from message cloister.admin.v1.ListToolsResponse
@@ -1237,7 +1310,7 @@ export type ListToolsResponse = Message<"cloister.admin.v1.ListToolsResponse"> &
  * Use `create(ListToolsResponseSchema)` to create a new message.
  */
 export const ListToolsResponseSchema: GenMessage<ListToolsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 43);
+  messageDesc(file_cloister_admin_v1_admin, 46);
 
 /**
  * @generated from message cloister.admin.v1.AcceptToolRequest
@@ -1268,7 +1341,7 @@ export type AcceptToolRequest = Message<"cloister.admin.v1.AcceptToolRequest"> &
  * Use `create(AcceptToolRequestSchema)` to create a new message.
  */
 export const AcceptToolRequestSchema: GenMessage<AcceptToolRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 44);
+  messageDesc(file_cloister_admin_v1_admin, 47);
 
 /**
  * @generated from message cloister.admin.v1.AcceptToolResponse
@@ -1290,7 +1363,7 @@ export type AcceptToolResponse = Message<"cloister.admin.v1.AcceptToolResponse">
  * Use `create(AcceptToolResponseSchema)` to create a new message.
  */
 export const AcceptToolResponseSchema: GenMessage<AcceptToolResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 45);
+  messageDesc(file_cloister_admin_v1_admin, 48);
 
 /**
  * @generated from message cloister.admin.v1.UsageFilter
@@ -1337,7 +1410,7 @@ export type UsageFilter = Message<"cloister.admin.v1.UsageFilter"> & {
  * Use `create(UsageFilterSchema)` to create a new message.
  */
 export const UsageFilterSchema: GenMessage<UsageFilter> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 46);
+  messageDesc(file_cloister_admin_v1_admin, 49);
 
 /**
  * @generated from message cloister.admin.v1.GetUsageRequest
@@ -1385,7 +1458,7 @@ export type GetUsageRequest = Message<"cloister.admin.v1.GetUsageRequest"> & {
  * Use `create(GetUsageRequestSchema)` to create a new message.
  */
 export const GetUsageRequestSchema: GenMessage<GetUsageRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 47);
+  messageDesc(file_cloister_admin_v1_admin, 50);
 
 /**
  * @generated from message cloister.admin.v1.Usage
@@ -1427,7 +1500,7 @@ export type Usage = Message<"cloister.admin.v1.Usage"> & {
  * Use `create(UsageSchema)` to create a new message.
  */
 export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 48);
+  messageDesc(file_cloister_admin_v1_admin, 51);
 
 /**
  * @generated from message cloister.admin.v1.GetUsageResponse
@@ -1470,7 +1543,7 @@ export type GetUsageResponse = Message<"cloister.admin.v1.GetUsageResponse"> & {
  * Use `create(GetUsageResponseSchema)` to create a new message.
  */
 export const GetUsageResponseSchema: GenMessage<GetUsageResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 49);
+  messageDesc(file_cloister_admin_v1_admin, 52);
 
 /**
  * @generated from message cloister.admin.v1.ExplainRouteRequest
@@ -1528,7 +1601,7 @@ export type ExplainRouteRequest = Message<"cloister.admin.v1.ExplainRouteRequest
  * Use `create(ExplainRouteRequestSchema)` to create a new message.
  */
 export const ExplainRouteRequestSchema: GenMessage<ExplainRouteRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 50);
+  messageDesc(file_cloister_admin_v1_admin, 53);
 
 /**
  * @generated from message cloister.admin.v1.Candidate
@@ -1555,7 +1628,7 @@ export type Candidate = Message<"cloister.admin.v1.Candidate"> & {
  * Use `create(CandidateSchema)` to create a new message.
  */
 export const CandidateSchema: GenMessage<Candidate> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 51);
+  messageDesc(file_cloister_admin_v1_admin, 54);
 
 /**
  * @generated from message cloister.admin.v1.PassedOver
@@ -1577,7 +1650,7 @@ export type PassedOver = Message<"cloister.admin.v1.PassedOver"> & {
  * Use `create(PassedOverSchema)` to create a new message.
  */
 export const PassedOverSchema: GenMessage<PassedOver> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 52);
+  messageDesc(file_cloister_admin_v1_admin, 55);
 
 /**
  * @generated from message cloister.admin.v1.Placement
@@ -1603,7 +1676,7 @@ export type Placement = Message<"cloister.admin.v1.Placement"> & {
  * Use `create(PlacementSchema)` to create a new message.
  */
 export const PlacementSchema: GenMessage<Placement> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 53);
+  messageDesc(file_cloister_admin_v1_admin, 56);
 
 /**
  * @generated from message cloister.admin.v1.ExplainRouteResponse
@@ -1654,7 +1727,7 @@ export type ExplainRouteResponse = Message<"cloister.admin.v1.ExplainRouteRespon
  * Use `create(ExplainRouteResponseSchema)` to create a new message.
  */
 export const ExplainRouteResponseSchema: GenMessage<ExplainRouteResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 54);
+  messageDesc(file_cloister_admin_v1_admin, 57);
 
 /**
  * A leaf of the log: a turn's receipt, or an operator's action.
@@ -1712,7 +1785,7 @@ export type Receipt = Message<"cloister.admin.v1.Receipt"> & {
  * Use `create(ReceiptSchema)` to create a new message.
  */
 export const ReceiptSchema: GenMessage<Receipt> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 55);
+  messageDesc(file_cloister_admin_v1_admin, 58);
 
 /**
  * @generated from message cloister.admin.v1.ReceiptFilter
@@ -1756,7 +1829,7 @@ export type ReceiptFilter = Message<"cloister.admin.v1.ReceiptFilter"> & {
  * Use `create(ReceiptFilterSchema)` to create a new message.
  */
 export const ReceiptFilterSchema: GenMessage<ReceiptFilter> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 56);
+  messageDesc(file_cloister_admin_v1_admin, 59);
 
 /**
  * @generated from message cloister.admin.v1.ListReceiptsRequest
@@ -1797,7 +1870,7 @@ export type ListReceiptsRequest = Message<"cloister.admin.v1.ListReceiptsRequest
  * Use `create(ListReceiptsRequestSchema)` to create a new message.
  */
 export const ListReceiptsRequestSchema: GenMessage<ListReceiptsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 57);
+  messageDesc(file_cloister_admin_v1_admin, 60);
 
 /**
  * @generated from message cloister.admin.v1.ListReceiptsResponse
@@ -1819,7 +1892,7 @@ export type ListReceiptsResponse = Message<"cloister.admin.v1.ListReceiptsRespon
  * Use `create(ListReceiptsResponseSchema)` to create a new message.
  */
 export const ListReceiptsResponseSchema: GenMessage<ListReceiptsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 58);
+  messageDesc(file_cloister_admin_v1_admin, 61);
 
 /**
  * @generated from message cloister.admin.v1.StreamReceiptsRequest
@@ -1848,7 +1921,7 @@ export type StreamReceiptsRequest = Message<"cloister.admin.v1.StreamReceiptsReq
  * Use `create(StreamReceiptsRequestSchema)` to create a new message.
  */
 export const StreamReceiptsRequestSchema: GenMessage<StreamReceiptsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 59);
+  messageDesc(file_cloister_admin_v1_admin, 62);
 
 /**
  * @generated from message cloister.admin.v1.StreamReceiptsResponse
@@ -1865,7 +1938,7 @@ export type StreamReceiptsResponse = Message<"cloister.admin.v1.StreamReceiptsRe
  * Use `create(StreamReceiptsResponseSchema)` to create a new message.
  */
 export const StreamReceiptsResponseSchema: GenMessage<StreamReceiptsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 60);
+  messageDesc(file_cloister_admin_v1_admin, 63);
 
 /**
  * @generated from message cloister.admin.v1.GetReceiptRequest
@@ -1884,7 +1957,7 @@ export type GetReceiptRequest = Message<"cloister.admin.v1.GetReceiptRequest"> &
  * Use `create(GetReceiptRequestSchema)` to create a new message.
  */
 export const GetReceiptRequestSchema: GenMessage<GetReceiptRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 61);
+  messageDesc(file_cloister_admin_v1_admin, 64);
 
 /**
  * @generated from message cloister.admin.v1.GetReceiptResponse
@@ -1903,7 +1976,7 @@ export type GetReceiptResponse = Message<"cloister.admin.v1.GetReceiptResponse">
  * Use `create(GetReceiptResponseSchema)` to create a new message.
  */
 export const GetReceiptResponseSchema: GenMessage<GetReceiptResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 62);
+  messageDesc(file_cloister_admin_v1_admin, 65);
 
 /**
  * A call as one cell carries it to another, which checks the key again.
@@ -1932,7 +2005,7 @@ export type CarriedCall = Message<"cloister.admin.v1.CarriedCall"> & {
  * Use `create(CarriedCallSchema)` to create a new message.
  */
 export const CarriedCallSchema: GenMessage<CarriedCall> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 63);
+  messageDesc(file_cloister_admin_v1_admin, 66);
 
 /**
  * @generated from message cloister.admin.v1.ListWitnessedRequest
@@ -1949,7 +2022,7 @@ export type ListWitnessedRequest = Message<"cloister.admin.v1.ListWitnessedReque
  * Use `create(ListWitnessedRequestSchema)` to create a new message.
  */
 export const ListWitnessedRequestSchema: GenMessage<ListWitnessedRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 64);
+  messageDesc(file_cloister_admin_v1_admin, 67);
 
 /**
  * @generated from message cloister.admin.v1.WitnessedLog
@@ -2001,7 +2074,7 @@ export type WitnessedLog = Message<"cloister.admin.v1.WitnessedLog"> & {
  * Use `create(WitnessedLogSchema)` to create a new message.
  */
 export const WitnessedLogSchema: GenMessage<WitnessedLog> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 65);
+  messageDesc(file_cloister_admin_v1_admin, 68);
 
 /**
  * @generated from message cloister.admin.v1.ListWitnessedResponse
@@ -2023,7 +2096,7 @@ export type ListWitnessedResponse = Message<"cloister.admin.v1.ListWitnessedResp
  * Use `create(ListWitnessedResponseSchema)` to create a new message.
  */
 export const ListWitnessedResponseSchema: GenMessage<ListWitnessedResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 66);
+  messageDesc(file_cloister_admin_v1_admin, 69);
 
 /**
  * @generated from message cloister.admin.v1.ResetWitnessRequest
@@ -2047,7 +2120,7 @@ export type ResetWitnessRequest = Message<"cloister.admin.v1.ResetWitnessRequest
  * Use `create(ResetWitnessRequestSchema)` to create a new message.
  */
 export const ResetWitnessRequestSchema: GenMessage<ResetWitnessRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 67);
+  messageDesc(file_cloister_admin_v1_admin, 70);
 
 /**
  * @generated from message cloister.admin.v1.ResetWitnessResponse
@@ -2074,7 +2147,7 @@ export type ResetWitnessResponse = Message<"cloister.admin.v1.ResetWitnessRespon
  * Use `create(ResetWitnessResponseSchema)` to create a new message.
  */
 export const ResetWitnessResponseSchema: GenMessage<ResetWitnessResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 68);
+  messageDesc(file_cloister_admin_v1_admin, 71);
 
 /**
  * @generated from message cloister.admin.v1.ListCouncilRunsRequest
@@ -2115,7 +2188,7 @@ export type ListCouncilRunsRequest = Message<"cloister.admin.v1.ListCouncilRunsR
  * Use `create(ListCouncilRunsRequestSchema)` to create a new message.
  */
 export const ListCouncilRunsRequestSchema: GenMessage<ListCouncilRunsRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 69);
+  messageDesc(file_cloister_admin_v1_admin, 72);
 
 /**
  * @generated from message cloister.admin.v1.CouncilRun
@@ -2191,7 +2264,7 @@ export type CouncilRun = Message<"cloister.admin.v1.CouncilRun"> & {
  * Use `create(CouncilRunSchema)` to create a new message.
  */
 export const CouncilRunSchema: GenMessage<CouncilRun> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 70);
+  messageDesc(file_cloister_admin_v1_admin, 73);
 
 /**
  * @generated from message cloister.admin.v1.ListCouncilRunsResponse
@@ -2213,7 +2286,7 @@ export type ListCouncilRunsResponse = Message<"cloister.admin.v1.ListCouncilRuns
  * Use `create(ListCouncilRunsResponseSchema)` to create a new message.
  */
 export const ListCouncilRunsResponseSchema: GenMessage<ListCouncilRunsResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 71);
+  messageDesc(file_cloister_admin_v1_admin, 74);
 
 /**
  * @generated from message cloister.admin.v1.CancelCouncilRunRequest
@@ -2235,7 +2308,7 @@ export type CancelCouncilRunRequest = Message<"cloister.admin.v1.CancelCouncilRu
  * Use `create(CancelCouncilRunRequestSchema)` to create a new message.
  */
 export const CancelCouncilRunRequestSchema: GenMessage<CancelCouncilRunRequest> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 72);
+  messageDesc(file_cloister_admin_v1_admin, 75);
 
 /**
  * @generated from message cloister.admin.v1.CancelCouncilRunResponse
@@ -2252,7 +2325,7 @@ export type CancelCouncilRunResponse = Message<"cloister.admin.v1.CancelCouncilR
  * Use `create(CancelCouncilRunResponseSchema)` to create a new message.
  */
 export const CancelCouncilRunResponseSchema: GenMessage<CancelCouncilRunResponse> = /*@__PURE__*/
-  messageDesc(file_cloister_admin_v1_admin, 73);
+  messageDesc(file_cloister_admin_v1_admin, 76);
 
 /**
  * Every call needs `authorization: Bearer KEY` metadata. An auditor's key reads; an operator's also changes, and each
@@ -2278,6 +2351,16 @@ export const AdminService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchCellsRequestSchema;
     output: typeof WatchCellsResponseSchema;
+  },
+  /**
+   * What the process that answers has really switched on.
+   *
+   * @generated from rpc cloister.admin.v1.AdminService.GetCapabilities
+   */
+  getCapabilities: {
+    methodKind: "unary";
+    input: typeof GetCapabilitiesRequestSchema;
+    output: typeof GetCapabilitiesResponseSchema;
   },
   /**
    * Every replica of the cell takes no more turns, until it is resumed or restarted.
