@@ -29,6 +29,7 @@ import type { LocalModelSettings } from "./inference/settings.ts";
 import { ApiKeys } from "./keys/api-keys.ts";
 import { currentLogKey, derivedKey, openShelf } from "./keys/signing-keys.ts";
 import type { Shelf } from "./models/shelf.ts";
+import type { Arrivals } from "./moving/arrivals.ts";
 import { policyEvidence } from "./proof/policy-evidence.ts";
 import { trustOf } from "./proof/trust.ts";
 import type { Budgets } from "./quota/open-budgets.ts";
@@ -58,6 +59,7 @@ type Parts = {
   running: RunningTurns;
   presence: Presence;
   fabric: FabricNode | undefined;
+  arrivals: Arrivals;
   /** Only on an enrolled device. */
   standing: DeviceStanding | undefined;
   keys: ApiKeys;
@@ -130,6 +132,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
       };
       return closing(await openFabric(config, config.fabric, parts)).node;
     },
+    arrivals: async () => closing(await (await import("./moving/arrivals.ts")).followArrivals(await get("store"), id)),
     async standing(): Promise<Parts["standing"]> {
       const opened =
         config.device && (await (await import("./device/standing.ts")).openStanding(config, await get("store")));
@@ -182,6 +185,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
         logger: await get("logger"),
         policy: () => policy.current,
         peers: (await get("fabric"))?.peers,
+        awaits: config.fabric && (await get("arrivals")).awaits,
       });
       journal.onReplicaLost(() => budgets.recount());
       return closing(budgets);
@@ -309,7 +313,10 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
       const node = await get("fabric");
       await node?.join();
       return {
-        fabric: node && (await import("./fabric/borrowing.ts")).fabricView(node),
+        fabric: node && {
+          ...(await import("./fabric/borrowing.ts")).fabricView(node),
+          awaits: (await get("arrivals")).awaits,
+        },
         device: await get("standing"),
         id,
         tier,

@@ -3,7 +3,10 @@ import { insidePin } from "../policy/residency.ts";
 import type { PolicyDocument } from "../policy/schema.ts";
 import type { Enrolment } from "./certificate.ts";
 
-export type Housed = { document: PolicyDocument; problems: string[]; remarks: string[] };
+/** `moves` are the workspaces whose home changes. */
+export type Housed = { document: PolicyDocument; problems: string[]; remarks: string[]; moves: Move[] };
+
+type Move = { workspace: string; from: string; to: string };
 
 type Place = Pick<Enrolment, "cell" | "region" | "clearance">;
 
@@ -24,6 +27,8 @@ export function withHomes(
   const homesBefore = (list: "workspaces" | "organizations"): Map<string, string | undefined> =>
     new Map(before?.[list].map(({ id, home }) => [id, home]));
   const [ofWorkspaces, ofOrganizations] = [homesBefore("workspaces"), homesBefore("organizations")];
+  const firstHomes = new Map(before?.workspaces.map(({ id, firstHome }) => [id, firstHome]));
+  const moves: Move[] = [];
 
   const workspaces = written.workspaces.map((workspace) => {
     const { id, residency = null, label = lowest } = workspace;
@@ -40,10 +45,14 @@ export function withHomes(
     else if (!place)
       remarks.push(`The home of ${id}, ${home}, is not enrolled. Until it is, nothing that needs the home will work.`);
     else if (!fits(place)) problems.push(`The home of ${id}, ${home}, is outside its pin or not cleared for ${label}.`);
-    else if (old && old !== home)
-      remarks.push(`The home of ${id} changes from ${old} to ${home}. What ${old} stores for it stays there.`);
     else if (!old && !workspace.home) remarks.push(`The home of ${id} is ${home}.`);
-    return { ...workspace, home };
+    // A cell that was never enrolled has stored nothing.
+    const first = firstHomes.get(id) ?? oldPlace?.cell ?? workspace.firstHome;
+    const from = old ?? first;
+    if (first && from && home && from !== home) moves.push({ workspace: id, from, to: home });
+    // The key is left out where it says nothing, since older cells do not know it.
+    const { firstHome: _, ...rest } = workspace;
+    return { ...rest, home, ...(first && first !== home && { firstHome: first }) };
   });
 
   const organizations = written.organizations.map((organization) => {
@@ -60,5 +69,5 @@ export function withHomes(
     if (inForce && clearance !== null && !labels.includes(clearance))
       remarks.push(`${cell} is cleared for ${clearance}, which is not one of the labels, so it will answer nothing.`);
   }
-  return { document: { ...written, organizations, workspaces }, problems, remarks };
+  return { document: { ...written, organizations, workspaces }, problems, remarks, moves };
 }

@@ -28,8 +28,8 @@ export type Workspace = {
   floor: string;
   pin: string[] | null;
   ingress: "pinned" | "any";
-  /** The cells that keep the budgets of the workspace and of its organisation. */
-  homes: Record<"workspace" | "organization", string | null>;
+  /** The cells that keep the budgets of the workspace and of its organisation, and the workspace's first home. */
+  homes: Record<"workspace" | "organization" | "first", string | null>;
   members: ReadonlyMap<string, Member>;
   /** What each group gives its members, in the policy's order. */
   groups: ReadonlyMap<string, Member>;
@@ -128,7 +128,11 @@ function compileWorkspace(
     floor,
     pin,
     ingress: workspace.ingress,
-    homes: { workspace: workspace.home ?? null, organization: organization?.home ?? null },
+    homes: {
+      workspace: workspace.home ?? null,
+      organization: organization?.home ?? null,
+      first: workspace.firstHome ?? workspace.home ?? null,
+    },
     members: compileMembers(workspace, floor),
     groups: new Map(
       workspace.members.flatMap((entry) =>

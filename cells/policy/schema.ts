@@ -91,6 +91,9 @@ const workspace = z.strictObject({
     .describe(
       "In a fabric, the cell inside the pin that keeps its sessions, documents and budgets. Default: chosen when the policy is first signed.",
     ),
+  firstHome: idSchema
+    .optional()
+    .describe("Set when a policy that changes `home` is signed: the cell from which `cloister workspace move` starts."),
   members: z.array(member).max(100_000).default([]).describe("Who may ask."),
   models: enabledModels.describe("The models that it may use, among its organisation's. Default: all of those."),
   relayAttachments: z

@@ -4,7 +4,7 @@ import type { Receipt } from "./receipt.ts";
 
 export type Link = { turn: Receipt["predicate"]; hash: string; index: number };
 
-/** The receipts are one session's from its first on, with none left out, and neither its label nor its taint was ever dropped. */
+/** The receipts are one session's from its first on, or its first since it moved to this cell, with none left out, and neither its label nor its taint was ever dropped. */
 export function checkChain(links: Link[]): void {
   let [label, tainted]: [string | undefined, boolean] = [undefined, false];
   for (const [at, { turn, index }] of links.entries()) {
@@ -12,7 +12,9 @@ export function checkChain(links: Link[]): void {
     const first = (links[0] as Link).turn;
     if (!turn.session || turn.session.id !== first.session?.id || turn.principal !== first.principal)
       throw new ProofError("The receipts are not all of one session.");
-    if (turn.session.previous !== (before?.hash ?? null) || index <= (before?.index ?? -1))
+    const { previous, previousId } = turn.session;
+    const moved = !before && previousId && previousId.slice(0, previousId.lastIndexOf(".")) !== turn.cell;
+    if ((!moved && previous !== (before?.hash ?? null)) || index <= (before?.index ?? -1))
       throw new ProofError("The session's chain is broken: a receipt is missing, or out of order.");
     for (const { facts, kind } of turn.decisions) {
       if (label && kind !== "admission" && facts.labels.includes(label) && !clears(facts.labels, facts.label, label))

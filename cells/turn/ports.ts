@@ -2,7 +2,7 @@ import type { Member } from "../fabric/member.ts";
 import type { GuardedModel } from "../guard/cleared.ts";
 import type { Guards } from "../guard/findings.ts";
 import type { Candidate } from "../policy/facts.ts";
-import type { Policy } from "../policy/policy.ts";
+import type { Policy, Workspace } from "../policy/policy.ts";
 import type { Outcome } from "../proof/receipt.ts";
 import type { FinishReason, Purpose, Usage } from "./model.ts";
 import type { Fault, NoticeCode } from "./notice.ts";
@@ -35,6 +35,8 @@ export interface FabricView {
   /** Why the cell must answer no turn now: it cannot be sure of the policy, or of its own standing. */
   refusal(): Fault | undefined;
   cutOff(): boolean;
+  /** Whether a workspace's content has yet to arrive here. */
+  awaits?(workspace: Workspace): boolean;
   /** Where clients reach a cell, if it is live. */
   addressOf(cell: string): string | undefined;
   /** The other live processes that may hold the asker's content, by default at the workspace's floor. */

@@ -7,6 +7,7 @@ import { refusalWithAddress } from "../turn/elsewhere.ts";
 import { Fault, notice } from "../turn/notice.ts";
 import type { Cell } from "../turn/ports.ts";
 import { siteOf, standingOf, type Who } from "../turn/site.ts";
+import { movingFault } from "./custody.ts";
 
 /** `ceiling` is the highest label that both the asker and this cell may hold. */
 export type Welcome = { policy: Policy; workspace: Workspace; member: Member; ceiling: string };
@@ -23,6 +24,7 @@ export function welcome(cell: Cell, who: Who, purpose: "assist" | "keep"): Welco
   const member = listed && who.ceiling ? { ...listed, clearance: standing.askerClearance as string } : listed;
   if (!workspace || !member) throw new Fault(explain("not_member", standing));
   if (cell.fabric && workspace.homes.workspace !== cell.id) throw awayFromHome(cell, who, workspace);
+  if (cell.fabric?.awaits?.(workspace)) throw movingFault(workspace.id);
   const on = { tier: "sovereign" as const };
   const reason = refusalOf(
     purpose === "assist"

@@ -17,6 +17,7 @@ import { json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
 import { addTools } from "./tool-commands.ts";
 import { defaultModels } from "./up/defaults.ts";
+import { addWorkspace } from "./workspace-commands.ts";
 
 /** Declares the commands. Each loads its code only when it runs, so that `--help` is quick. */
 export function createProgram(): Command {
@@ -39,6 +40,7 @@ export function createProgram(): Command {
   addAdmin(program.command("admin").description("Operate running cells through the admin API"));
   addAudit(program.command("audit").description("List, export, verify and report on a cell's log"));
   addStore(program.command("store").description("Move a cell's store"));
+  addWorkspace(program.command("workspace").description("Move a workspace to another home cell"));
   addErase(program);
   addGuards(program);
   addProof(program);

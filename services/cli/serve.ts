@@ -55,6 +55,7 @@ export async function runCell(
     const [logger, presence, localModels] = [await get("logger"), await get("presence"), await get("localModels")];
     if (fabric) fabric.peers.serve("borrow", lending(cell, running, hops));
     else if (!(await get("standing"))) await followPolicy(parts);
+    if (fabric) (await import("../moving/old-home.ts")).serveMoves({ node: fabric, store: context.store });
     // The first scan compiles its patterns, which no turn should wait for.
     looksInjected("");
     await (await get("sweeper")).start();

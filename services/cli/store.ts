@@ -1,16 +1,10 @@
 import { moveStore } from "../store/move.ts";
 import { type CellOption, configOf } from "./home.ts";
 import { print, printJson, say } from "./output.ts";
-
-const progressEveryMs = 2000;
+import { copyProgress } from "./store-progress.ts";
 
 export async function migrate(options: CellOption & { json?: true }): Promise<void> {
-  let saidAtMs = Date.now();
-  const moved = await moveStore(await configOf(options), (table, copied, rows) => {
-    if (copied < rows && Date.now() - saidAtMs < progressEveryMs) return;
-    saidAtMs = Date.now();
-    say(`${table}: copied ${copied} of ${rows}`);
-  });
+  const moved = await moveStore(await configOf(options), copyProgress());
   if (options.json) return printJson(moved);
   if (moved.alreadyDone) return print(`The store is in PostgreSQL already. Receipt: ${moved.receipt}`);
   if (moved.crashedTurns > 0) say(`Turns that a crash had cut off, and that now have receipts: ${moved.crashedTurns}`);

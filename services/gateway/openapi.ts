@@ -19,7 +19,7 @@ import { responsesRequestSchema } from "./openai-responses/schema.ts";
 import type { Operation } from "./operation.ts";
 import { receiptListSchema, receiptsQuerySchema } from "./own-receipts.ts";
 import { modelListSchema, modelSchema, usageQuerySchema, usageSchema } from "./queries.ts";
-import { bundleQuerySchema } from "./receipts.ts";
+import { receiptQuerySchema } from "./receipts.ts";
 import { whyQuerySchema, whySchema } from "./why.ts";
 import { documentOperations } from "./workspace/documents.ts";
 import { assistantRoutes } from "./workspace/routes.ts";
@@ -114,7 +114,7 @@ const operations: Operation[] = [
     path: "/v1/receipts/{id}",
     id: "getReceipt",
     summary: "A verification bundle for one of the caller's turns",
-    query: bundleQuerySchema,
+    query: receiptQuerySchema,
     response: bundleSchema,
   },
   {

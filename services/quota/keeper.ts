@@ -1,5 +1,6 @@
-import type { Policy } from "../../cells/policy/policy.ts";
+import type { Policy, Workspace } from "../../cells/policy/policy.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
+import { movingFault } from "../../cells/workspace/custody.ts";
 import type { Allowance } from "../store/allowances.ts";
 import type { Store } from "../store/store.ts";
 import type { Released } from "./counters.ts";
@@ -15,6 +16,8 @@ const maxSwaps = 16;
 export type KeeperParts = Link & {
   cell: string;
   policy(): Policy;
+  /** Whether a workspace, and with it the record of its spending, has yet to arrive here. */
+  awaits?: ((workspace: Workspace) => boolean) | undefined;
   store: Pick<Store, "readAllowances" | "swapAllowances">;
 };
 
@@ -42,10 +45,12 @@ export function keepBudgets(parts: KeeperParts): void {
 }
 
 /** While a new policy spreads, the lower of the two cells' limits holds. */
-function limitOf({ cell, policy }: KeeperParts, { spender, counter, atMs, limit }: Ask): number {
+function limitOf({ cell, policy, awaits }: KeeperParts, { spender, counter, atMs, limit }: Ask): number {
   const { limits } = accountOf(policy(), spender, true);
   const own = limits.find((each) => nameOf(each, atMs) === nameOf(counter, atMs));
   if (own?.home !== cell) throw new Fault(notice("overloaded", `By its policy, ${cell} keeps no such budget.`));
+  const workspace = policy().workspaces.get(spender.workspace);
+  if (own.scope !== "organization" && workspace && awaits?.(workspace)) throw movingFault(workspace.id);
   return Math.min(own.amount, limit);
 }
 

@@ -8,6 +8,7 @@ import { localWakeups, type Wakeups } from "../replicas/wakeups.ts";
 import type { Store } from "../store/store.ts";
 import type { Counters } from "./counters.ts";
 import { leasingLedger } from "./fabric-ledger.ts";
+import type { KeeperParts } from "./keeper.ts";
 import { Ledger } from "./ledger.ts";
 import { MemoryCounters } from "./memory-counters.ts";
 import { dayOf } from "./periods.ts";
@@ -19,6 +20,7 @@ export type BudgetParts = {
   policy(): Policy;
   /** Absent on a lone cell. */
   peers: Peers | undefined;
+  awaits?: KeeperParts["awaits"];
 };
 
 export type Budgets = {
@@ -35,7 +37,7 @@ export type Counting = Omit<Budgets, "quota"> & { counters: Counters };
 const warnEveryMs = 60_000;
 
 export async function openBudgets(parts: BudgetParts): Promise<Budgets> {
-  const { config, store, logger, policy, peers } = parts;
+  const { config, store, logger, policy, peers, awaits } = parts;
   const { counters, ...rest } = config.store
     ? await (await import("./redis/open-shared.ts")).openShared(parts, config.store.redisEnv)
     : await openOwn(store);
@@ -46,7 +48,7 @@ export async function openBudgets(parts: BudgetParts): Promise<Budgets> {
     logger.warn({ home, reason: message }, "cannot get an allowance");
   };
   const quota = peers
-    ? leasingLedger(counters, { cell: config.cell.id, clock, peers, policy, store, onFailure })
+    ? leasingLedger(counters, { cell: config.cell.id, clock, peers, policy, store, awaits, onFailure })
     : new Ledger(counters, clock);
   return { quota, ...rest };
 }

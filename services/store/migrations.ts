@@ -7,6 +7,7 @@ import { keepTombstones } from "./erase/tombstones.ts";
 import { keepInstructions } from "./instructions.ts";
 import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
+import { keepCustody } from "./moving/custody.ts";
 import { keepEvidenceTable } from "./proof/evidence.ts";
 import { keepSessions } from "./sessions/schema.ts";
 import { keepSignIns } from "./sign-ins.ts";
@@ -31,6 +32,7 @@ export const migrations = {
   "013-journal-steps": keepSteps,
   "014-sign-ins": keepSignIns,
   "015-instructions": keepInstructions,
+  "017-custody": keepCustody,
 };
 
 /** `schema` is PostgreSQL's, where the tables are. */

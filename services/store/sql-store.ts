@@ -11,6 +11,7 @@ import { endLease, lapsedOwners, lostOwners, markLost, renewLease, type Sweep, w
 import { leafSpan, listLeaves } from "./leaves.ts";
 import type { Leaf, Log } from "./log.ts";
 import { logKeyStore } from "./log-keys.ts";
+import { movingStore } from "./moving/moving-store.ts";
 import { proofStore } from "./proof/proof-store.ts";
 import { keepRecord, readRecords } from "./records.ts";
 import { sessionStore } from "./sessions/session-store.ts";
@@ -67,6 +68,7 @@ export function sqlStore(db: Database, log: Log, dialect: Dialect = "sqlite"): S
     ...proofs,
     ...logKeyStore(db, log, proofs),
     ...erasureStore(db, log, dialect),
+    ...movingStore(db, log, dialect),
     withoutLease: (owners) => withoutLease(db, owners),
     async changeTurns(owner, changes): Promise<string[]> {
       if (dialect === "postgres") return changeTurnsOnce(owner, changes);

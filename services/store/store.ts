@@ -5,6 +5,7 @@ import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { NodeId } from "../../cells/proof/tree.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
+import { fenced, movingFault } from "../../cells/workspace/custody.ts";
 import type { Allowance, AllowanceChange } from "./allowances.ts";
 import type { ChangeStore } from "./changes/change-store.ts";
 import type { CouncilStore } from "./councils.ts";
@@ -17,6 +18,7 @@ import type { Sweep } from "./leases.ts";
 import type { LeafListing, LeafQuery, LeafSpan } from "./leaves.ts";
 import type { LoggedAction } from "./log.ts";
 import type { LogKeyStore } from "./log-keys.ts";
+import type { MovingStore } from "./moving/moving-store.ts";
 import { cannotOpen, outage, outageFault } from "./outage.ts";
 import type { PostgresPlace } from "./postgres-place.ts";
 import type { ProofStore } from "./proof/proof-store.ts";
@@ -38,6 +40,7 @@ export interface Store
     InstructionStore,
     KnowledgeStore,
     LogKeyStore,
+    MovingStore,
     ToolPinStore,
     SessionStore,
     SignInStore,
@@ -118,6 +121,11 @@ async function thisThread(): Promise<Host> {
   return { port, end: () => port.close() };
 }
 
+function faultOf(error: Error): Error {
+  if (error.cause === outage) return outageFault(error);
+  return error.message.endsWith(fenced) ? movingFault() : error;
+}
+
 export async function openStore(options: StoreOptions): Promise<Store> {
   const { port, end } = options.brief && "file" in options ? await thisThread() : ownThread();
   const thread = createBirpc<StoreThread>(
@@ -125,7 +133,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
     {
       post: (data) => port.postMessage(data),
       on: (receive) => port.on("message", receive),
-      deserialize: (data) => (data.e?.cause === outage ? { ...data, e: outageFault(data.e) } : data),
+      deserialize: (data) => (data.e ? { ...data, e: faultOf(data.e) } : data),
       timeout: -1,
     },
   );

@@ -5,6 +5,7 @@ import type { DocumentTables } from "./documents/schema.ts";
 import type { TombstoneTables } from "./erase/tombstones.ts";
 import type { InstructionTables } from "./instructions.ts";
 import type { KnowledgeTables } from "./knowledge/schema.ts";
+import type { CustodyTables } from "./moving/custody.ts";
 import type { EvidenceTables } from "./proof/evidence.ts";
 import type { SessionTables } from "./sessions/schema.ts";
 import type { SignInTables } from "./sign-ins.ts";
@@ -18,6 +19,7 @@ export type Dialect = "sqlite" | "postgres";
 export type Tables = ChangeTables &
   DocumentTables &
   CouncilTables &
+  CustodyTables &
   EvidenceTables &
   InstructionTables &
   KnowledgeTables &

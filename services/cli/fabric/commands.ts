@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { json, onCell } from "../options.ts";
 
 const root = ["--root <dir>", "the root key's folder"] as const;
+const move = ["--move", "let it change a workspace's home"] as const;
 
 export function addFabric(fabric: Command): void {
   const enrolment = (): Promise<typeof import("./enrolment.ts")> => import("./enrolment.ts");
@@ -36,6 +37,7 @@ export function addFabric(fabric: Command): void {
   onCell(fabric, "apply", "Sign a policy and publish it through a cell's NATS; without --root, publish a signed file")
     .argument("<policy>")
     .option(...root)
+    .option(...move)
     .option(...json)
     .action(async (file, options) => (await decrees()).apply(file, options));
   fabric
@@ -43,6 +45,7 @@ export function addFabric(fabric: Command): void {
     .description("Sign a policy and print it, to carry to a cell")
     .argument("<policy>")
     .requiredOption(...root)
+    .option(...move)
     .action(async (file, options) => (await decrees()).sign(file, options));
   onCell(fabric, "revoke", "Revoke a cell's or a device's certificates, and the API keys that it made, for good")
     .argument("<cell>")

@@ -13,18 +13,21 @@ import { print, printJson, say } from "../output.ts";
 
 type Options = CellOption & { json?: true };
 
-export async function apply(file: string, { root: folder, ...options }: Options & { root?: string }): Promise<void> {
+export async function apply(
+  file: string,
+  { root: folder, move, ...options }: Options & { root?: string; move?: true },
+): Promise<void> {
   const text = await readTextFile(file, maxDecreeMb);
   if (looksSigned(text)) return publish(options, async () => text);
   if (folder === undefined)
     throw new UsageError(`${file} is not signed. Give --root DIR, or sign it with \`cloister fabric sign\`.`);
   const document = await readPolicy(file, text);
-  await publish(options, (node) => throughRoot(node, folder, (root) => signPolicy(root, document, file)));
+  await publish(options, (node) => throughRoot(node, folder, (root) => signPolicy(root, document, file, move)));
 }
 
-export async function sign(file: string, { root: folder }: { root: string }): Promise<void> {
+export async function sign(file: string, { root: folder, move }: { root: string; move?: true }): Promise<void> {
   const document = await readPolicy(file, await readTextFile(file, maxYamlMb));
-  printSigned(await withRoot(folder, (root) => signPolicy(root, document, file)));
+  printSigned(await withRoot(folder, (root) => signPolicy(root, document, file, move)));
 }
 
 export async function revoke(
@@ -47,13 +50,19 @@ async function readPolicy(file: string, text: string): Promise<PolicyDocument> {
   return parseYaml(file, text, policySchema);
 }
 
-async function signPolicy(root: Root, written: PolicyDocument, file: string): Promise<SignedDecree> {
+async function signPolicy(root: Root, written: PolicyDocument, file: string, move = false): Promise<SignedDecree> {
   const cells = (await root.certificates()).map((each) => ({
     ...each,
     inForce: !each.revoked && each.expiresAtMs > Date.now(),
   }));
   const before = (await root.last("policy"))?.body as PolicyDocument | undefined;
-  const { document, problems, remarks } = withHomes(written, before, cells);
+  const { document, problems, remarks, moves } = withHomes(written, before, cells);
+  for (const { workspace, from, to } of moves) {
+    const change = `The home of ${workspace} changes from ${from} to ${to}`;
+    const next = `It waits until you run \`cloister workspace move ${workspace}\` on ${to}.`;
+    if (move) remarks.unshift(`${change}. ${next}`);
+    else problems.push(`${change}. Pass --move if you mean that. ${next}`);
+  }
   if (problems.length > 0)
     throw new UsageError(
       problems

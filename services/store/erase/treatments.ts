@@ -45,5 +45,6 @@ export const treatments: Record<keyof Tables | "passage_index", Treatment> = {
   leases: ["kept", "processes"],
   document_serial: ["kept", "a number"],
   tool_pins: ["kept", "tools' definitions"],
+  custody: ["kept", "where a workspace is in a move"],
   tombstones: ["kept", "random ids"],
 };

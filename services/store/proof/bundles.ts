@@ -78,7 +78,7 @@ export async function findBundle(
   return {
     bundle: JSON.parse(JSON.stringify({ ...rest, seal })),
     principal: last.principal,
-    ...(chain > 1 && next ? { tooLong: true } : {}),
+    ...(chain > 1 && next && (await leafOf(db, next)) ? { tooLong: true } : {}),
   };
 }
 

@@ -7,6 +7,7 @@ import { storable } from "../../../cells/session/storable.ts";
 import type { SessionCommit, WorkingSet } from "../../../cells/session/store.ts";
 import { inChunks } from "../chunks.ts";
 import { erasedAmong, isErased } from "../erase/tombstones.ts";
+import { notMoving } from "../moving/custody.ts";
 import type { Database } from "../tables.ts";
 import { closePending, rowOf } from "./decisions.ts";
 import { readMessages, writeMessage } from "./messages.ts";
@@ -167,16 +168,18 @@ export function deleteSession(db: Database, id: string): Promise<void> {
     await transaction.deleteFrom("sessions").where("id", "=", id).execute();
     await transaction.deleteFrom("decisions").where("session", "=", id).execute();
     const messages = await transaction.deleteFrom("messages").where("session", "=", id).returning("details").execute();
-    const receipts = messages.flatMap(({ details }) => (JSON.parse(details) as SessionMessage).receipts);
-    await inChunks(receipts, (ids) =>
-      transaction.updateTable("leaves").set({ salts: null }).where("id", "in", ids).execute(),
-    );
+    await dropSaltsOf(transaction, messages);
   });
+}
+
+export function dropSaltsOf(db: Database, messages: { details: string }[]): Promise<void> {
+  const receipts = messages.flatMap(({ details }) => (JSON.parse(details) as SessionMessage).receipts);
+  return inChunks(receipts, (ids) => db.updateTable("leaves").set({ salts: null }).where("id", "in", ids).execute());
 }
 
 /** All that have an owner, and up to `limit` whose wait is over. */
 export async function dueSessions(db: Database, nowMs: number, limit: number): Promise<Due[]> {
-  const all = db.selectFrom("sessions").select(["id", "owner"]);
+  const all = db.selectFrom("sessions").select(["id", "owner"]).where(notMoving);
   return [
     ...(await all.where("owner", "is not", null).execute()),
     ...(await all.where("wake_at_ms", "<=", nowMs).orderBy("wake_at_ms").limit(limit).execute()),
@@ -190,6 +193,7 @@ export async function oldSessions(db: Database, workspace: string, beforeMs: num
     .where("workspace", "=", workspace)
     .where("updated_at_ms", "<", beforeMs)
     .where("status", "!=", "running")
+    .where(notMoving)
     .limit(limit)
     .execute();
   return rows.map(({ id }) => id);
