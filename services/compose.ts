@@ -43,7 +43,7 @@ import type { Store } from "./store/store.ts";
 import { startExporting } from "./telemetry/export.ts";
 import { type Hops, hopsOf } from "./telemetry/hops.ts";
 import { inferenceObserver } from "./telemetry/inference-observer.ts";
-import { createInstruments, type Instruments } from "./telemetry/instruments.ts";
+import type { Instruments } from "./telemetry/instruments.ts";
 import { createLogger } from "./telemetry/logger.ts";
 import { type CellObserver, turnObserver } from "./telemetry/turn-observer.ts";
 
@@ -99,13 +99,15 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
     closers.push(() => part.close());
     return part;
   };
+  // These parts make no spans, so a command that needs only them loads no exporter.
+  const measuring = async (): Promise<Instruments | undefined> => (brief ? undefined : get("instruments"));
   const { id, tier, region = null, clearance = null } = config.cell;
 
   const factories: { [Name in keyof Parts]: () => Promise<Parts[Name]> } = {
     logger: async () => createLogger(id, config.logLevel),
-    instruments: async () => (closing(await startExporting(id)).enabled ? createInstruments() : undefined),
+    instruments: async () => closing(await startExporting(id, await get("logger"), brief)).instruments,
     observer: async () => turnObserver(await get("logger"), await get("instruments")),
-    hops: async () => hopsOf(id, (await get("instruments")) !== undefined),
+    hops: async () => hopsOf(id, await get("instruments")),
     policyFile: async () => closing(new LivePolicy(config, compilePolicy(await loadPolicy(config)))),
     async policy(): Promise<Parts["policy"]> {
       const charter = (await get("fabric"))?.charter;
@@ -128,7 +130,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
         store: await get("store"),
         presence: await get("presence"),
         logger: await get("logger"),
-        instruments: await get("instruments"),
+        instruments: await measuring(),
       };
       return closing(await openFabric(config, config.fabric, parts)).node;
     },
@@ -147,7 +149,12 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
     modelSettings: async () => localModelSettings(config, (await get("shelf")).trusted),
     journal: async () =>
       closing(
-        await (await import("./store/open-journal.ts")).openJournal(config, await get("store"), await get("logger")),
+        await (await import("./store/open-journal.ts")).openJournal(
+          config,
+          await get("store"),
+          await get("logger"),
+          await measuring(),
+        ),
       ),
     async trust(): Promise<Parts["trust"]> {
       const [store, fabric, shelf] = [await get("store"), await get("fabric"), await get("shelf")];
@@ -155,7 +162,7 @@ export function compose(config: CellConfig, { brief = false } = {}): Composition
       return async () => ({ ...trustOf(await store.logKeys(), fabric, shelf), ...standing?.trust });
     },
     async localModels(): Promise<LocalModels> {
-      const observer = inferenceObserver(await get("logger"), await get("instruments"));
+      const observer = inferenceObserver(await get("logger"), await measuring(), await get("modelSettings"));
       const { LocalModels } = await import("./inference/local-models.ts");
       return closing(new LocalModels(config.inference, await get("modelSettings"), observer));
     },

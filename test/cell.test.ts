@@ -217,7 +217,7 @@ it("drains on Ctrl-C, and has exported one span for a round-trip and no content"
     .filter((each) => each.path === "/v1/traces")
     .flatMap(({ body }) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans)
     .filter((span) => span.traceId === traceId);
-  expect(spans).toMatchObject([{ name: "chat small" }]);
+  expect(spans).toMatchObject([{ name: "chat small" }, { name: "turn" }]);
   const attributes = spans[0].attributes.map(({ key, value }: { key: string; value: object }) => [
     key,
     Object.values(value)[0],

@@ -215,17 +215,19 @@ describe("a cell inside the pin", () => {
       },
     ]);
     const traced = () => spans.filter(({ traceId }) => traceId === trace);
-    await eventually(() => traced().length === 4);
+    await eventually(() => traced().length === 6);
     const parents = traced().map(({ name, parentSpanId }) => [
       name,
       traced().find(({ spanId }) => spanId === parentSpanId)?.name,
     ]);
-    expect(Object.fromEntries(parents)).toEqual({
-      forward: undefined,
-      "chat frontier": "forward",
-      "chat small@eu-1": "forward",
-      lend: "chat small@eu-1",
-    });
+    expect(parents.sort()).toEqual([
+      ["chat frontier", "turn"],
+      ["chat small@eu-1", "turn"],
+      ["forward", "turn"],
+      ["lend", "chat small@eu-1"],
+      ["turn", undefined],
+      ["turn", "forward"],
+    ]);
   });
 
   it("borrows by name", async () => {

@@ -1,6 +1,6 @@
 // Finds the programs that the tests run, and installs those that are missing. It needs no dependency.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -19,6 +19,8 @@ const packages = {
   "kube-apiserver": { conda: "kubernetes-server" },
   etcd: { conda: "etcd", apt: "etcd-server", brew: "etcd" },
   prometheus: { conda: "prometheus", apt: "prometheus", brew: "prometheus" },
+  // conda-forge's Prometheus comes without it. Debian gave it a package of its own after bookworm.
+  promtool: { debs: ["promtool", "prometheus"], apt: "prometheus", brew: "prometheus" },
 };
 
 /** The `bin` of each entry of `folder` that starts with `prefix`, the highest version first. */
@@ -61,6 +63,17 @@ function installFromConda(micromamba, name) {
   run(micromamba, ["create", "-y", "-q", ...where, "--override-channels", "-c", "conda-forge", packages[name].conda]);
 }
 
+/** Takes one program out of its package, which needs no root and starts no service. */
+function unpackFromDeb(name) {
+  const folder = join(cache, name);
+  mkdirSync(join(folder, "bin"), { recursive: true });
+  console.error(`Unpacking ${name} from its Debian package into ${cache}.`);
+  if (isRoot) run("apt-get", ["update", "-qq"]);
+  const unpack = `cd "$0" && apt-get download -qq "$1" 2>/dev/null && dpkg-deb --fsys-tarfile "$1"_*.deb |
+    tar -x --strip-components=2 "./usr/bin/$2"; rm -f "$0"/*.deb`;
+  for (const deb of packages[name].debs) if (!findProgram(name)) run("sh", ["-c", unpack, folder, deb, name]);
+}
+
 function installFromApt(names) {
   console.error(`Installing ${names.join(", ")} with apt-get.`);
   run("apt-get", ["update", "-qq"]);
@@ -72,6 +85,7 @@ function main() {
   const wanted = (manager) => missing().flatMap((name) => packages[name][manager] ?? []);
   const micromamba = findProgram("micromamba");
   if (micromamba) for (const name of missing()) installFromConda(micromamba, name);
+  if (findProgram("apt-get")) for (const name of missing()) if (packages[name].debs) unpackFromDeb(name);
   if (isRoot && findProgram("apt-get") && wanted("apt").length > 0) installFromApt(wanted("apt"));
   if (missing().length === 0) return;
 

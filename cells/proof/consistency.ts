@@ -2,7 +2,8 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { decodeBase64, ProofError } from "./proof-error.ts";
 import { isConsistent, type TreeHead } from "./tree.ts";
 
-export type Breach = "truncated" | "forked" | "rewritten";
+export const breaches = ["truncated", "forked", "rewritten"] as const;
+export type Breach = (typeof breaches)[number];
 
 /** How a log at `later` fails to extend itself at `earlier`, if it does. `proof` is in base64. */
 export function breachOf(earlier: TreeHead, later: TreeHead, proof: string[]): Breach | undefined {

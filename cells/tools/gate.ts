@@ -65,6 +65,8 @@ export type GateFacts = z.output<typeof gateFactsSchema>;
 export type GateReason = keyof typeof reasons;
 export type Ruling = { verdict: (typeof reasons)[GateReason][0]; reason: GateReason };
 
+export const rulings = Object.entries(reasons).map(([reason, [verdict]]) => ({ verdict, reason }) as Ruling);
+
 export const rulingSchema = z.object({
   verdict: z.enum(["NET_POSITIVE", "NEGATIVE", "NEUTRAL", "INSUFFICIENT_DATA"]),
   reason: z.enum(Object.keys(reasons) as GateReason[]),

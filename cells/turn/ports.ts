@@ -99,6 +99,10 @@ export interface Journal {
 
 export interface TurnObserver {
   roundTrip(turn: Turn, call: { purpose: Purpose; candidate: Candidate; runtime: string }): RoundTripObserver;
+  /** The parent of what another cell does for the turn. */
+  traceparentOf?(turn: Turn): string | undefined;
+  /** Another cell has answered it and holds its receipt, so `ended` will not follow. */
+  forwarded?(turn: Turn): void;
   ended(turn: Turn, outcome: Outcome, code: NoticeCode | null): void;
   /** A bug: an error that was not a `Fault`. */
   unexpected(error: unknown): void;
@@ -108,5 +112,10 @@ export interface RoundTripObserver {
   /** For a cell that lends its model, to go on with the trace. */
   traceparent?: string | undefined;
   firstOutput(): void;
-  ended(result: { usage: Usage; finish?: FinishReason | undefined; error?: string | undefined }): void;
+  ended(result: {
+    usage: Usage;
+    costMicros: number;
+    finish?: FinishReason | undefined;
+    error?: string | undefined;
+  }): void;
 }

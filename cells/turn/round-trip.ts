@@ -142,7 +142,7 @@ export class RoundTrip<Request> {
     total.outputTokens += usage.outputTokens;
     this.#turn.costMicros += cost;
     this.#reservation.settle(usage.inputTokens + usage.outputTokens, cost);
-    this.#observer?.ended({ usage, ...result });
+    this.#observer?.ended({ usage, costMicros: cost, ...result });
     this.#reservation = this.#observer = undefined;
   }
 }

@@ -61,6 +61,8 @@ export async function runCell(
     await (await get("sweeper")).start();
     await get("witnessing");
     await get("forgetting");
+    const instruments = await get("instruments");
+    if (instruments) (await import("../telemetry/readings.ts")).watchCell(instruments, await get("admin"), fabric);
     const gateway = await startGateway(config.http, context);
     let admin: Admin | undefined;
     let withdraw: (() => Promise<void>) | undefined;

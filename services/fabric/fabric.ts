@@ -4,11 +4,22 @@ import type { Who, Wish } from "../../cells/turn/site.ts";
 import type { Peers } from "./peers.ts";
 
 /** Why something that came through NATS was ignored. */
-export type Ignored = "malformed" | "uncertified" | "revoked" | "forged" | "replayed" | "stale" | "rolled_back";
+export const ignoredReasons = [
+  "malformed",
+  "uncertified",
+  "revoked",
+  "forged",
+  "replayed",
+  "stale",
+  "rolled_back",
+] as const;
+export type Ignored = (typeof ignoredReasons)[number];
+
+export const fabricStates = ["joined", "cut_off", "stale", "behind", "waiting", "expelled"] as const;
 
 export type FabricStatus = {
   /** `cut_off` serves on local models only, and those after it refuse. `waiting` has no policy yet. */
-  state: "joined" | "cut_off" | "stale" | "behind" | "waiting" | "expelled";
+  state: (typeof fabricStates)[number];
   /** Since this process started. */
   ignored: Record<Ignored, number>;
 };

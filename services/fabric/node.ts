@@ -126,6 +126,10 @@ export class FabricNode implements Fabric {
     return unconfirmedMs > cutOffAfterMs || !this.#parts.bus.connected ? "cut_off" : "joined";
   }
 
+  get unconfirmedMs(): number {
+    return this.#follower.unconfirmedMs;
+  }
+
   /** Why it must answer no turn now. */
   get refusal(): Fault | undefined {
     const [message, recovery = ""] = refusals[this.state] ?? [];

@@ -46,7 +46,10 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
     const { to, model } = placement;
     if (tag !== undefined) fabric.members.sent(tag, to);
     const outcome = await handOver(context, passage, to);
-    if (!outcome) return true;
+    if (!outcome) {
+      cell.observer.forwarded?.(turn);
+      return true;
+    }
     // A link that lost one packet is made again, once.
     if (outcome !== "lost" || tries > 1) avoid.add(to);
     failure =
@@ -79,7 +82,7 @@ async function handOver(
   to: Member,
 ): Promise<Fault | "lost" | undefined> {
   const { outlet, signal } = arrival;
-  const hop = hops("forward", turn.caller.traceparent, {
+  const hop = hops("forward", cell.observer.traceparentOf?.(turn) ?? turn.caller.traceparent, {
     "cloister.peer": to.cell,
     "cloister.workspace": turn.caller.principal.workspace,
   });

@@ -22,7 +22,7 @@ export type Limit = Counter & {
 
 export type Account = { spender: Spender; owners: string[]; limits: Limit[] };
 
-const meanings: Record<keyof Budget, [Measure, Window]> = {
+export const meanings: Record<keyof Budget, [Measure, Window]> = {
   tokensPerMonth: ["tokens", "month"],
   tokensPerDay: ["tokens", "day"],
   costPerMonth: ["cost", "month"],

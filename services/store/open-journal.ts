@@ -3,6 +3,8 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
+import type { Instruments } from "../telemetry/instruments.ts";
+import { observeCommits } from "../telemetry/store-observer.ts";
 import { GroupJournal } from "./journal.ts";
 import { LeaseHolder } from "./lease-holder.ts";
 import { becomeOwner, recoverCrashedTurns } from "./locks.ts";
@@ -22,9 +24,16 @@ export type OpenJournal = {
 };
 
 /** Makes this process an owner of turns, and gives those of dead processes their receipts. */
-export async function openJournal(config: CellConfig, store: Store, logger: Logger): Promise<OpenJournal> {
+export async function openJournal(
+  config: CellConfig,
+  store: Store,
+  logger: Logger,
+  instruments?: Instruments,
+): Promise<OpenJournal> {
   const journalOf = (owner: string): GroupJournal =>
-    new GroupJournal(store, owner, ({ message }) => logger.error({ reason: message }, "cannot write the log"));
+    new GroupJournal(observeCommits(store, instruments), owner, ({ message }) =>
+      logger.error({ reason: message }, "cannot write the log"),
+    );
 
   if (config.store) {
     const lease = new LeaseHolder(store, logger);

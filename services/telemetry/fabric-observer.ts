@@ -2,9 +2,10 @@ import type { Logger } from "pino";
 import type { PolicyDocument } from "../../cells/policy/schema.ts";
 import { disagreements } from "../config/agreement.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
+import { ignoredReasons } from "../fabric/fabric.ts";
 import type { FabricObserver } from "../fabric/node.ts";
 import type { Instruments } from "./instruments.ts";
-import { withoutContent } from "./logger.ts";
+import { unexpectedIn } from "./logger.ts";
 
 /** Whoever can publish on NATS must not be able to fill the log. */
 const quietMs = 60_000;
@@ -16,9 +17,10 @@ export function fabricObserver(
 ): FabricObserver {
   const loggedMs = new Map<string, number>();
   let last = "";
+  for (const reason of ignoredReasons) instruments?.add("ignored", 0, { "cloister.reason": reason });
   return {
     ignored(reason): void {
-      instruments?.ignored.add(1, { "cloister.reason": reason });
+      instruments?.add("ignored", 1, { "cloister.reason": reason });
       if (performance.now() - (loggedMs.get(reason) ?? -Infinity) < quietMs) return;
       loggedMs.set(reason, performance.now());
       logger.warn({ reason }, "ignored a message from NATS");
@@ -32,11 +34,10 @@ export function fabricObserver(
     unreadable: ({ kind, version }) =>
       logger.error({ kind, version }, "cannot read what the root signed; upgrade this cell"),
     checked(state, members, reason): void {
-      instruments?.members.record(members);
       if (`${state} ${reason}` !== last)
         logger[state === "joined" && !reason ? "info" : "warn"]({ state, members, reason }, "fabric");
       last = `${state} ${reason}`;
     },
-    unexpected: (error) => logger.error({ error: withoutContent(error) }, "unexpected error"),
+    unexpected: unexpectedIn(logger, instruments),
   };
 }

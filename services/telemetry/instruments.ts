@@ -1,62 +1,55 @@
-import { type Counter, type Gauge, type Histogram, metrics } from "@opentelemetry/api";
+import type { Attributes, Meter, MetricOptions } from "@opentelemetry/api";
+import { counters, gauges, histograms, type Metric } from "./metrics.ts";
+
+type Write<Name> = (name: Name, value: number, attributes?: Attributes) => void;
+
+export type SetGauge = Write<keyof typeof gauges>;
 
 export type Instruments = {
-  tokens: Histogram;
-  duration: Histogram;
-  firstToken: Histogram;
-  queueWait: Histogram;
-  turns: Counter;
-  unloads: Counter;
-  ignored: Counter;
-  alarms: Counter;
-  witnessed: Gauge;
-  members: Gauge;
-  waiting: Gauge;
-  running: Gauge;
+  /** Adding 0 at start-up makes a series exist, so that its first event is an increase. */
+  add: Write<keyof typeof counters>;
+  record: Write<keyof typeof histograms>;
+  /** `read` runs at each scrape or export. One that fails leaves its gauges as they were. */
+  watch(read: (set: SetGauge) => void | Promise<void>): void;
 };
 
-const doublingSeconds = Array.from({ length: 14 }, (_, step) => 0.01 * 2 ** step);
-const quadruplingTokens = Array.from({ length: 14 }, (_, step) => 4 ** step);
-
-/** Attributes come from configuration or from fixed lists, so every series set is bounded. */
-export function createInstruments(): Instruments {
-  const meter = metrics.getMeter("cloister");
-  const seconds = (name: string, description: string): Histogram =>
-    meter.createHistogram(name, { description, unit: "s", advice: { explicitBucketBoundaries: doublingSeconds } });
+/** Writes to each of `meters`. The cell is on every series, since few back ends make labels of a resource. */
+export function createInstruments(cell: string, meters: Meter[]): Instruments {
+  const each = <Row, Made>(table: Record<string, Row>, make: (meter: Meter, row: Row) => Made): Map<string, Made>[] =>
+    meters.map((meter) => new Map(Object.entries(table).map(([key, row]) => [key, make(meter, row)])));
+  const options = ([, unit, description]: Metric): MetricOptions => ({ unit, description });
+  const counting = each(counters, (meter, row) => meter.createCounter(row[0], options(row)));
+  const recording = each(histograms, (meter, [row, explicitBucketBoundaries]) =>
+    meter.createHistogram(row[0], { ...options(row), advice: { explicitBucketBoundaries } }),
+  );
+  const watched = each(gauges, (meter, row) => meter.createObservableGauge(row[0], options(row)));
+  const here = (attributes?: Attributes): Attributes => ({ "cloister.cell": cell, ...attributes });
   return {
-    tokens: meter.createHistogram("gen_ai.client.token.usage", {
-      description: "Tokens of one round-trip",
-      unit: "{token}",
-      advice: { explicitBucketBoundaries: quadruplingTokens },
-    }),
-    duration: seconds("gen_ai.client.operation.duration", "Length of one round-trip"),
-    firstToken: seconds("gen_ai.server.time_to_first_token", "From the start of a round-trip to its first output"),
-    queueWait: seconds("cloister.inference.queue.wait", "Time that a call waited for a local model"),
-    turns: meter.createCounter("cloister.turns", { description: "Turns and refusals", unit: "{turn}" }),
-    unloads: meter.createCounter("cloister.inference.unloads", { description: "Models unloaded", unit: "{model}" }),
-    ignored: meter.createCounter("cloister.fabric.ignored", {
-      description: "Messages from NATS that were ignored",
-      unit: "{message}",
-    }),
-    alarms: meter.createCounter("cloister.witness.alarms", {
-      description: "Alarms about other cells' logs",
-      unit: "{alarm}",
-    }),
-    witnessed: meter.createGauge("cloister.witness.logs", {
-      description: "Other cells' logs that this one has witnessed",
-      unit: "{log}",
-    }),
-    members: meter.createGauge("cloister.fabric.members", {
-      description: "Live processes, this one included",
-      unit: "{process}",
-    }),
-    waiting: meter.createGauge("cloister.inference.queue.waiting", {
-      description: "Calls in a model's queue",
-      unit: "{call}",
-    }),
-    running: meter.createGauge("cloister.inference.running", {
-      description: "Calls that a model is running",
-      unit: "{call}",
-    }),
+    add(name, value, attributes): void {
+      for (const made of counting) made.get(name)?.add(value, here(attributes));
+    },
+    record(name, value, attributes): void {
+      for (const made of recording) made.get(name)?.record(value, here(attributes));
+    },
+    watch(read): void {
+      for (const [at, made] of watched.entries())
+        meters[at]?.addBatchObservableCallback(
+          (result) =>
+            read((name, value, attributes) => {
+              const gauge = made.get(name);
+              if (gauge) result.observe(gauge, value, here(attributes));
+            }),
+          [...made.values()],
+        );
+    },
   };
 }
+
+/** Says whether a name is among the first `most` that it was asked about. A series is never forgotten. */
+export function firstOf(most: number): (name: string) => boolean {
+  const admitted = new Set<string>();
+  return (name) => (admitted.size < most ? admitted.add(name) : admitted).has(name);
+}
+
+/** Stands for the names that found no room. No id has brackets. */
+export const others = "(others)";

@@ -1,4 +1,5 @@
 import { destination, type Logger, pino } from "pino";
+import type { Instruments } from "./instruments.ts";
 
 export type LogLevel = "error" | "warn" | "info";
 
@@ -8,6 +9,18 @@ export function createLogger(cell: string, level: LogLevel): Logger {
   // A full disk under the log must not end the cell.
   stream.on("error", () => {});
   return pino({ level, base: { cell }, formatters: { level: (label) => ({ level: label }) } }, stream);
+}
+
+export function unexpectedIn(
+  logger: Logger,
+  instruments: Instruments | undefined,
+  what = "unexpected error",
+): (error: unknown) => void {
+  instruments?.add("unexpected", 0);
+  return (error) => {
+    instruments?.add("unexpected", 1);
+    logger.error({ error: withoutContent(error) }, what);
+  };
 }
 
 /** An error's message may quote a request; its class and the places in its stack cannot. */

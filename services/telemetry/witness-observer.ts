@@ -1,8 +1,9 @@
 import type { Logger } from "pino";
+import { breaches } from "../../cells/proof/consistency.ts";
 import { readNote } from "../../cells/proof/note.ts";
 import { type Alarm, stateOf, type Witnessed, witnessedStates } from "../../cells/proof/observe.ts";
 import type { Instruments } from "./instruments.ts";
-import { withoutContent } from "./logger.ts";
+import { unexpectedIn } from "./logger.ts";
 
 export interface WitnessObserver {
   alarmed(cell: string, alarm: Alarm): void;
@@ -13,9 +14,15 @@ export interface WitnessObserver {
 }
 
 export function witnessObserver(logger: Logger, instruments: Instruments | undefined): WitnessObserver {
+  let held: ReturnType<typeof stateOf>[] = [];
+  instruments?.watch((set) => {
+    for (const state of witnessedStates)
+      set("witnessed", held.filter((each) => each === state).length, { "cloister.state": state });
+  });
+  for (const breach of breaches) instruments?.add("alarms", 0, { "cloister.reason": breach });
   return {
     alarmed(log, { breach, earlier, later }): void {
-      instruments?.alarms.add(1, { "cloister.reason": breach });
+      instruments?.add("alarms", 1, { "cloister.reason": breach });
       const sizes = { earlierSize: readNote(earlier).size, laterSize: readNote(later.checkpoint).size };
       logger.error({ log, breach, ...sizes }, "another cell's log does not extend what this witness saw");
     },
@@ -24,9 +31,8 @@ export function witnessObserver(logger: Logger, instruments: Instruments | undef
       else logger.warn({ log, reason }, "another cell withholds the proof of its log");
     },
     holds(logs): void {
-      for (const state of witnessedStates)
-        instruments?.witnessed.record(logs.filter((log) => stateOf(log) === state).length, { "cloister.state": state });
+      if (instruments) held = logs.map(stateOf);
     },
-    unexpected: (error) => logger.error({ error: withoutContent(error) }, "witnessing failed"),
+    unexpected: unexpectedIn(logger, instruments, "witnessing failed"),
   };
 }

@@ -48,6 +48,16 @@ export async function listDecisions(
   return rows.map(decisionOf);
 }
 
+export async function countPendingDecisions(db: Database): Promise<number> {
+  const { count } = await db
+    .selectFrom("decisions")
+    .select(({ fn }) => fn.countAll<number>().as("count"))
+    .where("status", "=", "pending")
+    .where("expires_at_ms", ">", Date.now())
+    .executeTakeFirstOrThrow();
+  return Number(count);
+}
+
 /** Of two people who decide at once, the first does. Its session is due from then on. */
 export function settleDecision(db: Database, decision: HumanDecision): Promise<boolean> {
   return db.transaction().execute(async (transaction) => {

@@ -1,5 +1,12 @@
 import type { Database } from "../tables.ts";
-import { findApproval, findDecision, listDecisions, settleDecision, withdrawApproval } from "./decisions.ts";
+import {
+  countPendingDecisions,
+  findApproval,
+  findDecision,
+  listDecisions,
+  settleDecision,
+  withdrawApproval,
+} from "./decisions.ts";
 import { listRatings, rateMessage, readMessages } from "./messages.ts";
 import { addNote, deleteNote, listNotes } from "./notes.ts";
 import {
@@ -29,6 +36,7 @@ const operations = {
   listRatings,
   findDecision,
   listDecisions,
+  countPendingDecisions,
   settleDecision,
   withdrawApproval,
   findApproval,

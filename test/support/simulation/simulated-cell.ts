@@ -118,7 +118,7 @@ export class SimulatedCell {
     const entries = models(clock);
     const { cell } = memoryCell(entries, { ...place, policy, quota, journal, nowMs: wallMs, fabric: fabricView(node) });
     cell.observer.unexpected = unexpected;
-    const context = { cell, keys, store, running: new RunningTurns(), fabric: node, hops: hopsOf(this.id, false) };
+    const context = { cell, keys, store, running: new RunningTurns(), fabric: node, hops: hopsOf(this.id, undefined) };
     node.peers.serve("forward", forwardedTurns(context, 2 ** 24));
     node.peers.serve("borrow", lending(cell, context.running, context.hops));
     const offers = new Map(entries.map(({ listing, digest }) => [listing.name, { listing, digest, loaded: true }]));
