@@ -3,7 +3,7 @@ import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
 import { calling, stepping } from "../support/assistant.ts";
 import { eventually } from "../support/cell.ts";
-import { type Console, hostile } from "../support/console.ts";
+import { type Console, escapeDialog, hostile } from "../support/console.ts";
 
 const rich = `The lease has **two** deadlines:
 
@@ -21,9 +21,12 @@ export function chatSteps(world: Console): void {
   const answer = () => page.getByRole("article", { name: "Assistant" }).last();
   const ended = () => answer().getByRole("link", { name: "Receipt" }).waitFor();
   async function say(text: string) {
+    // Enter sends nothing while a turn runs, and the last words are drawn before it has ended.
+    await page.locator("[role=log][aria-busy=false]").waitFor();
     const before = await page.getByRole("article").count();
-    await page.getByRole("textbox", { name: "Message" }).fill(text);
-    await page.keyboard.press("Enter");
+    const message = page.getByRole("textbox", { name: "Message" });
+    await message.fill(text);
+    await message.press("Enter");
     await page
       .getByRole("article")
       .nth(before + 1)
@@ -52,7 +55,7 @@ export function chatSteps(world: Console): void {
     await page.getByRole("cell", { name: "dora@example.org" }).waitFor();
     expect(await page.getByRole("dialog").innerText()).toContain("tell <EMAIL_1> about");
     await world.inspect(page, "chat-departures");
-    await page.keyboard.press("Escape");
+    await escapeDialog(page);
     await answer().getByRole("button", { name: "Good answer" }).press("Enter");
     await eventually(async () => (await world.who.anna.call("GET", "/v1/ratings")).ratings.length === 1);
   });
@@ -69,6 +72,7 @@ export function chatSteps(world: Console): void {
     await world.inspect(page, "chat-approval");
     await page.getByRole("button", { name: "Approve" }).press("Enter");
     await answer().getByText("Image not loaded").waitFor();
+    await ended();
     await answer().getByText("allowed").click();
     expect([
       world.mail.calls().length - before,
@@ -83,7 +87,7 @@ export function chatSteps(world: Console): void {
     await answer().getByText("Half of a thought").waitFor();
     await page.reload();
     await answer().getByText("Half of a thought").waitFor();
-    expect(await page.getByLabel("Model").inputValue()).toBe("small");
+    await expect.poll(() => page.getByLabel("Model").inputValue()).toBe("small");
     await page.getByRole("button", { name: "Stop" }).press("Enter");
     await answer().getByText("stopped").waitFor();
     await page.getByRole("searchbox").fill("no such title");
@@ -105,7 +109,7 @@ export function chatSteps(world: Console): void {
     await answer().getByRole("button", { name: "What left this cell" }).click();
     await page.getByRole("cell", { name: "dora@example.org" }).waitFor();
     expect(await page.getByRole("dialog").innerText()).toContain("Is this for <EMAIL_1>?");
-    await page.keyboard.press("Escape");
+    await escapeDialog(page);
     await page.getByLabel("Model").selectOption("small");
     await answer().getByRole("button", { name: "Try again" }).click();
     await answer().getByText("small at own").waitFor();
@@ -130,8 +134,9 @@ export function chatSteps(world: Console): void {
     await page.getByRole("link", { name: "Chat", exact: true }).press("Enter");
     await page.getByLabel("Model").selectOption("tiny");
     await say("What is the rent of the quokka warehouse?");
+    await ended();
     await answer().getByRole("button", { name: "lease.txt" }).press("Enter");
-    expect(await page.getByRole("dialog").innerText()).toContain("4,200 euros a month");
+    await expect.poll(() => page.getByRole("dialog").innerText()).toContain("4,200 euros a month");
     expect([await answer().innerText(), await page.getByLabel("Classification").innerText()]).toEqual([
       expect.stringMatching(/4,200.*tiny, on eu-1/s),
       "CONFIDENTIAL",

@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
-import { type Console, hostile } from "../support/console.ts";
+import { idOfKey } from "../../services/keys/api-keys.ts";
+import { type Console, hostile, openedDialog } from "../support/console.ts";
 import { inside } from "../support/fabric.ts";
 
 const fileOf = (name: string, text: string) => ({ name, mimeType: "application/json", buffer: Buffer.from(text) });
@@ -81,13 +82,15 @@ export function operateSteps(world: Console): void {
   it("creates a key that works until it is revoked", async () => {
     await visit("Keys");
     await press("New key");
-    await page.getByRole("dialog").getByLabel("User").fill("ben");
-    await page.keyboard.press("Enter");
-    const key = await page.getByRole("dialog").locator("pre").innerText();
+    const dialog = await openedDialog(page);
+    await dialog.getByLabel(/^Workspace/).selectOption("legal");
+    await dialog.getByLabel("User").fill("ben");
+    await dialog.getByLabel("User").press("Enter");
+    const key = await dialog.locator("pre").innerText();
     const status = async () => (await world.who.anna.fetch("GET", "/v1/me", undefined, { "x-api-key": key })).status;
     expect(await status()).toBe(200);
     await press("Done");
-    await press(/^Revoke key/);
+    await press(`Revoke key ${idOfKey(key)}`);
     await confirm("Revoke");
     await see("revoked");
     await expect.poll(status).toBe(401);
@@ -112,7 +115,7 @@ export function operateSteps(world: Console): void {
     await see("key.revoke");
     await world.inspect(page, "audit");
     await page.getByLabel("Outcome or action").fill("instructions.set");
-    await page.keyboard.press("Enter");
+    await page.getByLabel("Outcome or action").press("Enter");
     await expect.poll(() => page.getByRole("row").count()).toBe(2);
     await page.getByRole("table").getByRole("link").click();
     await see("the cell recorded instructions.set of organization/acme");

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { Page } from "playwright-core";
 import { expect, it } from "vitest";
 import { calling, stepping } from "../support/assistant.ts";
-import { type Console, hostile } from "../support/console.ts";
+import { type Console, escapeDialog, hostile, openedDialog } from "../support/console.ts";
 import { settled } from "../support/council.ts";
 
 const lease = "The tenant gives notice by 30 June. The rent is reviewed on 1 January.";
@@ -40,6 +40,7 @@ export function workSteps(world: Console): void {
     await shows("Added 1 of 2, 1 refused");
     expect(await list("Uploads").innerText()).toMatch(/plan.txt\s+.*secret/);
     await button(`Share ${name}`).click();
+    await openedDialog(page);
     for (const key of [..."anna", "Enter"]) await dialog().getByLabel("Readers").first().press(key);
     await button("Save").click();
     await list("Documents")
@@ -51,7 +52,7 @@ export function workSteps(world: Console): void {
     await page.getByRole("article").getByRole("button", { name }).press("Enter");
     await dialog().getByText(lease).waitFor();
     await picture("passages");
-    await page.keyboard.press("Escape");
+    await escapeDialog(page);
     await page.getByRole("searchbox").clear();
     await button(`Delete ${name}`).click();
     await button("Delete").click();
@@ -136,7 +137,7 @@ export function workSteps(world: Console): void {
     expect(await readFile(await saved.path(), "utf8")).toBe(revision.patch);
     await world.inspect(page, "change");
     await button("Release").press("Enter");
-    await dialog().getByRole("button", { name: "Release" }).press("Enter");
+    await (await openedDialog(page)).getByRole("button", { name: "Release" }).press("Enter");
     await shows("anna released it");
   });
 
@@ -145,7 +146,7 @@ export function workSteps(world: Console): void {
     await anna.upload("canteen.txt", "The canteen closes at 14:30.");
     await link("Knowledge").press("Enter");
     await button("Add an entry").press("Enter");
-    await page.getByLabel("Source document").fill("canteen.txt");
+    await (await openedDialog(page)).getByLabel("Source document").fill("canteen.txt");
     await picture("knowledge-add");
     await button("Add as a candidate").click();
     await button("Approve").click();

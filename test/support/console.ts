@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { chromium, type Page } from "playwright-core";
+import { chromium, type Locator, type Page } from "playwright-core";
 import { expect } from "vitest";
 import { findProgram } from "../../tools/servers.js";
 import { people, playedBy } from "./assistant.ts";
@@ -34,6 +34,25 @@ export const consolePolicy = {
     { ...legal, id: "room", members: parties, cleanRoom: { parties: ["clinic", "sponsor"] } },
   ],
 };
+
+/** A dialog moves the focus in a timer, after it is drawn. A key that is pressed meanwhile goes elsewhere. */
+async function focusSettled(page: Page): Promise<void> {
+  await page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 20)))");
+}
+
+/** The dialog that is opening, once it can be typed in. */
+export async function openedDialog(page: Page): Promise<Locator> {
+  await page.locator("[role=dialog]:focus-within").waitFor();
+  await focusSettled(page);
+  return page.getByRole("dialog");
+}
+
+export async function escapeDialog(page: Page): Promise<void> {
+  const dialog = await openedDialog(page);
+  await page.keyboard.press("Escape");
+  await dialog.waitFor({ state: "detached" });
+  await focusSettled(page);
+}
 
 /** A cell and Chromium. `small` is scripted by `vendor.reply`, as is the vendor's `frontier`; `tiny` is a real model. */
 export async function startConsole() {
