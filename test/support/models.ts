@@ -15,6 +15,9 @@ export const testModelRefs = {
 /** One for a test that runs beside others. Otherwise the product chooses. */
 export const modelThreads = Number(process.env.CLOISTER_TEST_THREADS) || undefined;
 
+/** Settings for a test's model. By default one clears over a gigabyte for its contexts, and first looks for a GPU. */
+export const modest = { device: "cpu", sequences: 2, contextTokens: 1024 } as const;
+
 const modelsDir = process.env.CLOISTER_TEST_CACHE ?? fileURLToPath(new URL("../../.cache/models", import.meta.url));
 const keyPath = join(modelsDir, "test-key.pem");
 
@@ -27,18 +30,24 @@ export async function testModel(which: keyof typeof testModelRefs): Promise<{ bu
   return { bundle: await openBundle(folder, [publicKey]), publicKeyPem };
 }
 
-/** Locked, because several test runs may share one cache. */
 async function fill(which: keyof typeof testModelRefs): Promise<void> {
   await mkdir(modelsDir, { recursive: true });
-  const release = await lock(keyPath, { realpath: false, retries: { retries: 1200, factor: 1, minTimeout: 500 } });
-  try {
-    if (!existsSync(keyPath)) {
-      const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-      await writeFile(keyPath, privateKey.export({ type: "pkcs8", format: "pem" }), { mode: 0o600 });
-    }
-    if (existsSync(join(modelsDir, which))) return;
+  await makeOnce(keyPath, () => {
+    const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+    return writeFile(keyPath, privateKey.export({ type: "pkcs8", format: "pem" }), { mode: 0o600 });
+  });
+  await makeOnce(join(modelsDir, which), async () => {
     const { pullModel } = await import("../../services/models/pull.ts");
     await pullModel({ ref: testModelRefs[which], name: which, modelsDir, signingKey: await signingKey() });
+  });
+}
+
+/** Locked, because several processes may share one cache. */
+async function makeOnce(path: string, make: () => Promise<void>): Promise<void> {
+  const retries = { retries: 6000, factor: 1, minTimeout: 100 };
+  const release = await lock(`${path}.making`, { realpath: false, stale: 60_000, retries });
+  try {
+    if (!existsSync(path)) await make();
   } finally {
     await release();
   }
