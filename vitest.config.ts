@@ -5,7 +5,11 @@ const shared = {
   setupFiles: ["test/support/seed.ts", "test/support/environment.ts"],
   testTimeout: 120_000,
   hookTimeout: 400_000,
+  expect: { poll: { timeout: 30_000 } },
 };
+
+/** A command or a cell lives for seconds here, too short for optimising its code or growing its heap in steps to pay. */
+const shortLived = "--no-opt --liftoff-only --min-semi-space-size=16 --initial-old-space-size=128 --no-memory-reducer";
 
 /** Much of a test's time goes in waiting for leases and servers. Sharing a process loads each module once. */
 const together = {
@@ -13,7 +17,7 @@ const together = {
   maxWorkers: 4,
   isolate: false,
   sequence: { groupOrder: 1 },
-  env: { CLOISTER_TEST_THREADS: "1" },
+  env: { CLOISTER_TEST_THREADS: "1", CLOISTER_TEST_NODE_FLAGS: shortLived },
 };
 
 /** Their models take every core, as a user's do, and beside other work such threads spin. */

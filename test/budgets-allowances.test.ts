@@ -73,7 +73,7 @@ it("does not report a day that it has forgotten as unspent", async () => {
   expect(fabric.charged.c).toBe(0);
 });
 
-it("neither overshoots nor hangs through losses and restarts, and strands nothing", { timeout: 60_000 }, async () => {
+it("neither overshoots nor hangs through losses and restarts, and strands nothing", async () => {
   for (let seed = 1; seed <= 300; seed++) {
     let state = seed * 7919;
     const random = () => {

@@ -252,7 +252,9 @@ it("answers chat and reports usage with no cell running, and then over TLS", asy
   execFileSync("openssl", options.split(" "), { cwd: cell.folder, stdio: "ignore" });
   await writeFile(
     cell.config,
-    (await readFile(cell.config, "utf8")).replace("http:\n", "http:\n  tls: { cert: tls.crt, key: tls.key }\n"),
+    (await readFile(cell.config, "utf8"))
+      .replace("preload: true", "preload: false")
+      .replace("http:\n", "http:\n  tls: { cert: tls.crt, key: tls.key }\n"),
   );
   await cell.start();
   expect(cell.url).toMatch(/^https:/);

@@ -4,6 +4,7 @@ import { legal } from "./support/cell.ts";
 import { run, start, verifiedRun } from "./support/council.ts";
 import { startFabric } from "./support/fabric.ts";
 import { startFakeVendor } from "./support/fake-vendor.ts";
+import { modest } from "./support/models.ts";
 
 it("finishes with real models on two cells and a vendor, and keeps the vendor out of a confidential task", async () => {
   const vendor = await startFakeVendor();
@@ -13,12 +14,13 @@ it("finishes with real models on two cells and a vendor, and keeps the vendor ou
     { name: "vendor", kind: "openai", url: vendor.url, apiKeyEnv: "VENDOR_KEY", region: "eu", clearance: "secret" },
   ];
   const models = { tiny: "tiny" } as const;
+  const tiny = { name: "tiny", ...modest };
   const home = {
     models,
-    cell: { cell: { tier: "full" }, providers, models: [{ name: "frontier", provider: "vendor" }] },
+    cell: { cell: { tier: "full" }, providers, models: [{ name: "frontier", provider: "vendor" }, tiny] },
   };
   const fabric = await startFabric(
-    { "eu-1": home, "eu-2": { models } },
+    { "eu-1": home, "eu-2": { models, cell: { models: [tiny] } } },
     { workspaces: [{ ...legal, tier: "full", home: "eu-1" }] },
   );
   onTestFinished(async () => void (await Promise.all([fabric.stop(), vendor.close()])));

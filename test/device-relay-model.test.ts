@@ -105,6 +105,8 @@ it("has the home cell accept a partial, answer again or ask a person, and never 
     true,
     before,
   ]);
+  // Each command loads every stage, and one is enough to make a partial.
+  await configure({ cascade: [{ model: "tiny", threshold: 1 }] });
   expect(await chat("Name a colour.", "answer")).toMatchObject({ conducted: "answered", text: "From the fabric." });
   const { decision } = await chat("Name a colour.", "ask");
   expect(decision).toMatchObject({ kind: "review", arguments: { question: "Name a colour." } });

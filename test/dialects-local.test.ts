@@ -3,6 +3,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { legal, startCell, type TestCell } from "./support/cell.ts";
+import { modest } from "./support/models.ts";
 import { noticeIn, user } from "./support/receipts.ts";
 
 let cell: TestCell;
@@ -10,7 +11,7 @@ let cell: TestCell;
 beforeAll(async () => {
   cell = await startCell({
     models: { small: "tiny" },
-    cell: { inference: { threads: 1 }, http: { maxBodyMb: 1 } },
+    cell: { models: [{ name: "small", ...modest }], inference: { threads: 1 }, http: { maxBodyMb: 1 } },
     policy: { workspaces: [legal, { ...legal, id: "abroad", residency: ["us"] }] },
   });
 });

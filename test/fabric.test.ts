@@ -12,6 +12,7 @@ import { verifyBundle } from "../cells/proof/verify.ts";
 import { eventually, legal, type TestCell } from "./support/cell.ts";
 import { startFabric, type TestFabric } from "./support/fabric.ts";
 import { type FakeVendor, type Json, startFakeVendor } from "./support/fake-vendor.ts";
+import { modest } from "./support/models.ts";
 
 let fabric: TestFabric<"eu-1" | "eu-2" | "us-1">;
 let [eu1, eu2, us]: TestCell[] & Record<0 | 1 | 2, TestCell> = [] as never;
@@ -56,7 +57,7 @@ beforeAll(async () => {
   ];
   fabric = await startFabric(
     {
-      "eu-1": { models: { small: "tiny", embed: "embedder" }, env },
+      "eu-1": { models: { small: "tiny", embed: "embedder" }, cell: { models: [{ name: "small", ...modest }] }, env },
       "eu-2": { cell: { cell: { tier: "full" }, providers, models: [{ name: "frontier", provider: "vendor" }] }, env },
       "us-1": { cell: { cell: { tier: "full", clearance: "confidential" } }, env },
     },

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { afterEach, expect, it } from "vitest";
 import { eventually, startCell, type TestCell, writeCell } from "./support/cell.ts";
+import { modest } from "./support/models.ts";
 import { noticeIn, user, verifiedReceipt } from "./support/receipts.ts";
 
 const path = "/v1/chat/completions";
 const endless = user("Count from 1 to 900.", { stream: true, max_tokens: 900, logit_bias: { 2: -100 } });
+const models = [{ name: "small", ...modest, sequences: 8 }];
 let cell: TestCell;
 
 afterEach(() => cell.stop());
@@ -20,7 +22,7 @@ function alive(pid: number) {
 }
 
 it("loses no completed turn's receipt to kill -9, of the model and then of the cell", async () => {
-  cell = await startCell({ models: { small: "tiny" } });
+  cell = await startCell({ models: { small: "tiny" }, cell: { models } });
   const completed: string[] = [];
   const clients = Array.from({ length: 6 }, async (_, client) => {
     for (;;) {
@@ -52,7 +54,7 @@ it("loses no completed turn's receipt to kill -9, of the model and then of the c
 });
 
 it("cuts a turn short when the drain runs out, with a notice and a receipt", async () => {
-  cell = await startCell({ models: { small: "tiny" }, cell: { http: { drainSeconds: 0 } } });
+  cell = await startCell({ models: { small: "tiny" }, cell: { models, http: { drainSeconds: 0 } } });
   const response = await cell.post(path, endless);
   const [stream, status] = await Promise.all([response.text(), cell.signal("SIGTERM")]);
   expect([stream.includes("shut down before the turn ended"), status]).toEqual([true, 0]);

@@ -4,13 +4,17 @@ import { textOf } from "../cells/session/parts.ts";
 import { type Person, partsOf, people } from "./support/assistant.ts";
 import { type TestCell, writeCell } from "./support/cell.ts";
 import { docxOf, pdfOf } from "./support/documents.ts";
+import { modest } from "./support/models.ts";
 
 let cell: TestCell;
 let anna: Person;
 let ben: Person;
 
 beforeAll(async () => {
-  cell = await writeCell({ models: { small: "small" } });
+  cell = await writeCell({
+    models: { small: "small" },
+    cell: { models: [{ name: "small", ...modest, contextTokens: 8192 }] },
+  });
   ({ anna, ben } = await people(cell, "anna", "ben"));
   await cell.start();
   const lease = [

@@ -91,4 +91,4 @@ it("cosigns a turn, alarms when the log is restored from a backup or forked, and
   });
   await eu1.start();
   await until("eu-2", "forked");
-}, 60_000);
+});

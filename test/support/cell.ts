@@ -11,6 +11,9 @@ import { modelThreads, testModel } from "./models.ts";
 export const checkout = fileURLToPath(new URL("../..", import.meta.url));
 export const cliPath = join(checkout, "dist/services/cli/main.js");
 
+/** Set for tests that run beside others. Benchmarks run the command line as a user does. */
+const nodeFlags = process.env.CLOISTER_TEST_NODE_FLAGS?.split(" ") ?? [];
+
 type Settings = Record<string, unknown>;
 
 export type CellSetup = {
@@ -40,8 +43,11 @@ export const legal = {
 export function cloister(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv | undefined } = {}) {
   return new Promise<{ status: number; stdout: string; stderr: string }>((resolve) => {
     const env = { ...process.env, ...options.env };
-    const child = execFile(process.execPath, [cliPath, ...args], { env, maxBuffer: 2 ** 28 }, (error, stdout, stderr) =>
-      resolve({ status: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
+    const child = execFile(
+      process.execPath,
+      [...nodeFlags, cliPath, ...args],
+      { env, maxBuffer: 2 ** 28 },
+      (error, stdout, stderr) => resolve({ status: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
     );
     child.stdin?.on("error", () => {}).end(options.input);
   });
@@ -106,7 +112,7 @@ export class TestCell {
   async start(prefix: string[] = []) {
     const address = join(this.folder, "data/address");
     await rm(address, { force: true });
-    const [command, ...args] = [...prefix, process.execPath, cliPath, "serve", "--config", this.config];
+    const [command, ...args] = [...prefix, process.execPath, ...nodeFlags, cliPath, "serve", "--config", this.config];
     const child = spawn(command!, args, { env: { ...process.env, ...this.#env }, stdio: ["ignore", "ignore", "pipe"] });
     child.stderr.setEncoding("utf8").on("data", (text) => {
       if (this.logs.length < 2 ** 24) this.logs += text;

@@ -1,5 +1,8 @@
 import { afterAll } from "vitest";
 
+// Node.js reads these at every start, which doubles it. This process has them, and its children stay on loopback.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 // Test files share a process, so none may leave its variables to the next.
 const before = { ...process.env };
 afterAll(() => {

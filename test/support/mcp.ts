@@ -4,8 +4,25 @@ import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
 
-const program = fileURLToPath(new URL("./mcp-server.js", import.meta.url));
+/** As one file it starts in less than half the time. The rename keeps it whole for other processes. */
+function bundled(source: URL): string {
+  const path = fileURLToPath(new URL("../../.cache/mcp-server.mjs", import.meta.url));
+  const outfile = `${path}.${process.pid}`;
+  buildSync({
+    entryPoints: [fileURLToPath(source)],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    minifyWhitespace: true,
+  });
+  renameSync(outfile, path);
+  return path;
+}
+
+const program = bundled(new URL("./mcp-server.js", import.meta.url));
 
 export type TestTool = {
   name: string;

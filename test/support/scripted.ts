@@ -1,3 +1,4 @@
+import type { ScanMemory } from "../../cells/guard/findings.ts";
 import { compilePolicy } from "../../cells/policy/policy.ts";
 import { policySchema } from "../../cells/policy/schema.ts";
 import type { Receipt } from "../../cells/proof/receipt.ts";
@@ -101,6 +102,17 @@ export class MemoryJournal implements Journal {
   }
 }
 
+/** Making one takes longer than a scripted turn, and most never scan. */
+function scanMemoryOnceUsed(): ScanMemory {
+  let made: ScanMemory | undefined;
+  const memory = () => (made ??= scanMemory());
+  return {
+    keyOf: (scope, text) => memory().keyOf(scope, text),
+    get: (key) => memory().get(key),
+    set: (key, spans) => memory().set(key, spans),
+  };
+}
+
 export function memoryCell(entries: CatalogEntry[], overrides: Partial<Cell> = {}, policy: object = {}) {
   const compiled = compilePolicy(
     policySchema.parse({ organizations: [{ id: "acme" }], workspaces: [legal], ...policy }),
@@ -113,7 +125,7 @@ export function memoryCell(entries: CatalogEntry[], overrides: Partial<Cell> = {
     clearance: "secret",
     policy: () => compiled,
     catalog: catalogOf(entries),
-    guards: { detect, memory: scanMemory(), analyzers: new Map() },
+    guards: { detect, memory: scanMemoryOnceUsed(), analyzers: new Map() },
     quota: memoryLedger([], overrides.nowMs),
     journal,
     observer: {

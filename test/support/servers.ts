@@ -1,12 +1,14 @@
 import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
+import { hash } from "node:crypto";
 import { once } from "node:events";
-import { chown, mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { chown, mkdir, mkdtemp, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { findProgram } from "../../tools/servers.js";
-import { eventually } from "./cell.ts";
+import { checkout, eventually } from "./cell.ts";
 
 /** A real server on loopback, with a folder of its own. `start` after `kill` uses the same port and folder. */
 export type Server = {
@@ -117,6 +119,21 @@ export function startRedis(): Promise<Server> {
   ]);
 }
 
+/** Makes `data` in `folder`. The first is kept for the rest, since a copy takes an eighth of the time. */
+async function newCluster(initdb: string, folder: string, user: Habits["user"]): Promise<void> {
+  const args = ["-D", "data", "-U", "cloister", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
+  const origin = [initdb, (await stat(initdb)).mtimeMs, args, process.getuid?.()].join();
+  const kept = join(checkout, ".cache/clusters", hash("sha256", origin).slice(0, 16));
+  const copy = (from: string, to: string) => run("cp", ["-Rp", join(from, "data"), to]);
+  if (existsSync(kept)) return void (await copy(kept, folder));
+  await run(initdb, args, { cwd: folder, ...user });
+  await mkdir(dirname(kept), { recursive: true });
+  const staged = await mkdtemp(kept);
+  await copy(folder, staged);
+  // Another process may have been first.
+  await rename(staged, kept).catch(() => rm(staged, { recursive: true }));
+}
+
 /** Its `url` names a superuser and an empty database. */
 export async function startPostgres(): Promise<Server> {
   const postgres = await realpath(programPath("postgres"));
@@ -127,8 +144,7 @@ export async function startPostgres(): Promise<Server> {
     "postgres",
     async (port, folder) => {
       if (user) await chown(folder, user.uid, user.gid);
-      const cluster = ["-D", "data", "-U", "cloister", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];
-      await run(join(dirname(postgres), "initdb"), cluster, { cwd: folder, ...user });
+      await newCluster(join(dirname(postgres), "initdb"), folder, user);
       const settings = ["unix_socket_directories=", "shared_buffers=32MB", "dynamic_shared_memory_type=mmap"];
       return [
         postgres,

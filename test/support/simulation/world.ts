@@ -1,4 +1,4 @@
-import { brotliCompressSync } from "node:zlib";
+import { brotliCompressSync, constants } from "node:zlib";
 import type { Clock } from "../../../cells/actor/clock.ts";
 import { signDecree } from "../../../cells/fabric/decree.ts";
 import type { DecreeKind } from "../../../cells/fabric/head.ts";
@@ -62,7 +62,9 @@ export class World {
 
   /** Puts it straight into the bucket, and returns the entry's value. */
   decree(kind: DecreeKind, version: number, body: object) {
-    const value = brotliCompressSync(signDecree(kind, version, body, root.sign).text);
+    const value = brotliCompressSync(signDecree(kind, version, body, root.sign).text, {
+      params: { [constants.BROTLI_PARAM_QUALITY]: 1 },
+    });
     this.network.store(kind, value);
     return value;
   }
