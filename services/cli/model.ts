@@ -1,6 +1,8 @@
 import { existsSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { UsageError } from "../config/usage-error.ts";
-import type { Bundle } from "../models/bundle.ts";
+import { type Bundle, openBundle } from "../models/bundle.ts";
 import { importModel } from "../models/import.ts";
 import { type Entry, inventory } from "../models/inventory.ts";
 import type { Watch } from "../models/progress.ts";
@@ -8,6 +10,7 @@ import { createProgressDisplay, megabytes } from "../models/progress-display.ts"
 import { pullModel } from "../models/pull.ts";
 import type { Shelf } from "../models/shelf.ts";
 import { signFolder } from "../models/sign.ts";
+import { signatureFile } from "../models/signature.ts";
 import { readSigningKey } from "../models/signing-key.ts";
 import { parseRef } from "../models/source/ref.ts";
 import { bundleFolder } from "../models/stage.ts";
@@ -28,9 +31,22 @@ export function pullWithProgress(ref: string, name: string, shelf: Shelf, signal
 
 export async function importBundle(path: string, options: InstallOptions, shelf: Shelf): Promise<void> {
   requireFolder(path);
+  const { name } = options;
   await installing(options, shelf, (signal) =>
-    withProgress(signal, (watch) => importModel({ ...shelf, ...watch, path, name: options.name })),
+    wholeCopyOf(path, name, shelf).catch(() =>
+      withProgress(signal, (watch) => importModel({ ...shelf, ...watch, path, name })),
+    ),
   );
+}
+
+/** A pod imports at every start, and its volume need not have room for a second copy. Throws if there is none. */
+async function wholeCopyOf(path: string, name: string, { modelsDir, trusted }: Shelf): Promise<Bundle> {
+  const held = await openBundle(bundleFolder(modelsDir, name), trusted);
+  const signatureIn = (folder: string): Promise<Buffer> => readFile(join(folder, signatureFile));
+  const offered = await openBundle(path, trusted);
+  if (!(await signatureIn(held.folder)).equals(await signatureIn(offered.folder))) throw new Error("It differs.");
+  await held.verifyFiles();
+  return held;
 }
 
 /** `shelf` is called only without `key`, so that a machine with no cell can sign. */

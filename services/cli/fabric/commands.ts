@@ -28,6 +28,9 @@ export function addFabric(fabric: Command): void {
     .argument("<certificate>", "what `fabric enroll --request` printed")
     .option(...json)
     .action(async (file, options) => (await enrolment()).accept(file, options));
+  onCell(fabric, "await", "Return once this cell is enrolled; until then, print its request and watch for the answer")
+    .argument("<certificate>", "where what `fabric enroll --request` printed will appear")
+    .action(async (file, options) => (await enrolment()).awaitCertificate(file, options));
   fabric
     .command("list")
     .description("List the certificates that the root has issued")

@@ -1,10 +1,20 @@
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Certificate, Enrolment } from "../../../cells/fabric/certificate.ts";
 import { decreeKinds } from "../../../cells/fabric/head.ts";
 import type { CellConfig } from "../../config/cell-schema.ts";
 import { readJsonFile } from "../../config/json-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { fingerprintOf } from "../../fabric/ed25519.ts";
-import { acceptGrant, grantSchema, requestEnrolment, requireSameRoot, textOfGrant } from "../../fabric/identity.ts";
+import {
+  acceptGrant,
+  grantSchema,
+  isEnrolled,
+  loadIdentity,
+  requestEnrolment,
+  requireSameRoot,
+  textOfGrant,
+} from "../../fabric/identity.ts";
 import { createRoot, type EnrolmentRequest, type Root, requestSchema, withRoot } from "../../fabric/root.ts";
 import { trustedModelKeys } from "../../keys/signing-keys.ts";
 import { withCell } from "../cell.ts";
@@ -12,9 +22,14 @@ import { confirm } from "../confirm.ts";
 import { type CellOption, configOf } from "../home.ts";
 import { countOf } from "../numbers.ts";
 import { print, printJson, say } from "../output.ts";
+import { stopSignals } from "../stop-signals.ts";
 import { table } from "../table.ts";
 
 type Options = CellOption & { root: string; json?: true };
+
+const pollMs = 500;
+
+const aGrant = "what `cloister fabric enroll --request` prints";
 
 export async function init({ root: folder, json }: Options): Promise<void> {
   const root = await createRoot(folder);
@@ -70,8 +85,40 @@ export async function request(options: CellOption): Promise<void> {
 export async function accept(file: string, options: CellOption & { json?: true }): Promise<void> {
   const config = await configOf(options);
   if (config.device) throw new UsageError("This cell is a device. Use `cloister device accept`.");
-  const grant = await readJsonFile(file, grantSchema, "what `cloister fabric enroll --request` prints");
+  const grant = await readJsonFile(file, grantSchema, aGrant);
   report(await acceptGrant(config, grant), grant.root, config, options.json);
+}
+
+/** Safe to run before every start, so that a cell in a container can be enrolled and renewed with no shell in it. */
+export async function awaitCertificate(file: string, options: CellOption): Promise<void> {
+  const config = await configOf(options);
+  if (config.device) throw new UsageError("This cell is a device. Use `cloister device accept`.");
+  // A container's first process ignores a signal that it does not handle.
+  const { stop } = stopSignals();
+  const said = new Set<string>();
+  const sayOnce = ({ message }: Error): void => {
+    if (!said.has(message)) say(message);
+    said.add(message);
+  };
+  let asked: EnrolmentRequest | undefined;
+  while (!stop.aborted) {
+    if (existsSync(file)) await acceptIfNew(config, file).catch(sayOnce);
+    if (isEnrolled(config) && (await loadIdentity(config).catch(sayOnce))) return;
+    if (!asked) {
+      asked = await requestOf(config);
+      printJson(asked);
+      say(`This asks to enrol ${describe(asked)}, with the keys ${keysOf(asked)}. Waiting for ${file}.`);
+    }
+    await sleep(pollMs);
+  }
+  throw new Error("Stopped before a certificate came.");
+}
+
+async function acceptIfNew(config: CellConfig, file: string): Promise<void> {
+  const grant = await readJsonFile(file, grantSchema, aGrant);
+  const held = await loadIdentity(config).catch(() => undefined);
+  if (held && textOfGrant({ root: held.root, certificate: held.signed }) === textOfGrant(grant)) return;
+  report(await acceptGrant(config, grant), grant.root, config, false);
 }
 
 export async function list({ root: folder, json }: Options): Promise<void> {
