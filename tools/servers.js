@@ -18,7 +18,7 @@ const packages = {
   helm: { conda: "kubernetes-helm" },
   "kube-apiserver": { conda: "kubernetes-server" },
   etcd: { conda: "etcd", apt: "etcd-server", brew: "etcd" },
-  prometheus: { conda: "prometheus", apt: "prometheus", brew: "prometheus" },
+  prometheus: { conda: "prometheus", debs: ["prometheus"], apt: "prometheus", brew: "prometheus" },
   // conda-forge's Prometheus comes without it. Debian gave it a package of its own after bookworm.
   promtool: { debs: ["promtool", "prometheus"], apt: "prometheus", brew: "prometheus" },
 };

@@ -24,7 +24,9 @@ export type Server = {
 
 const run = promisify(execFile);
 
-export function programPath(name: "nats-server" | "redis-server" | "postgres" | "grpcurl"): string {
+export function programPath(
+  name: "nats-server" | "redis-server" | "postgres" | "grpcurl" | "prometheus" | "promtool",
+): string {
   const path = findProgram(name);
   if (!path) throw new Error(`${name} is not installed. Run \`node tools/servers.js\`.`);
   return path;
@@ -167,4 +169,17 @@ async function childrenOf(pid: number): Promise<number[]> {
     async () => (await run("pgrep", ["-P", String(pid)])).stdout,
   );
   return listed.split(/\s+/).filter(Boolean).map(Number);
+}
+
+/** Scrapes each HOST:PORT every second. */
+export function startPrometheus(targets: string[]): Promise<Server> {
+  const job = { job_name: "cloister", scrape_interval: "1s", static_configs: [{ targets }] };
+  return startServer(
+    "http",
+    async (port, folder) => {
+      await writeFile(join(folder, "prometheus.yml"), JSON.stringify({ scrape_configs: [job] }));
+      return [programPath("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=127.0.0.1:${port}`];
+    },
+    { ready: "Server is ready to receive web requests" },
+  );
 }

@@ -1,0 +1,6 @@
+apiVersion: 1
+providers:
+  - name: cloister
+    type: file
+    folder: Cloister
+    options: { path: /etc/dashboards }
