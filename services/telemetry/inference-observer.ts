@@ -5,7 +5,7 @@ import type { Instruments } from "./instruments.ts";
 export function inferenceObserver(
   logger: Logger,
   instruments: Instruments | undefined,
-  models: { name: string }[],
+  models: { name: string }[] = [],
 ): InferenceObserver {
   const load = (model: string, outcome: string, count = 1): void =>
     instruments?.add("loads", count, { "gen_ai.request.model": model, "cloister.outcome": outcome });

@@ -178,7 +178,12 @@ export function startPrometheus(targets: string[]): Promise<Server> {
     "http",
     async (port, folder) => {
       await writeFile(join(folder, "prometheus.yml"), JSON.stringify({ scrape_configs: [job] }));
-      return [programPath("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=127.0.0.1:${port}`];
+      return [
+        programPath("prometheus"),
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        `--web.listen-address=127.0.0.1:${port}`,
+      ];
     },
     { ready: "Server is ready to receive web requests" },
   );
