@@ -71,11 +71,11 @@ it("would have seen a violation", async () => {
 it("installs a ServiceMonitor where its CRD exists", async () => {
   const string = { type: "string" };
   const object = (properties: object) => ({ type: "object", properties });
+  const relabelings = { type: "array", items: object({ action: string, targetLabel: string, replacement: string }) };
   // The part of the Prometheus Operator's definition that the chart uses.
   const spec = object({
-    jobLabel: string,
     selector: object({ matchLabels: { type: "object", additionalProperties: string } }),
-    endpoints: { type: "array", items: object({ port: string, path: string, interval: string }) },
+    endpoints: { type: "array", items: object({ port: string, path: string, interval: string, relabelings }) },
   });
   const definition = {
     metadata: { name: "servicemonitors.monitoring.coreos.com" },

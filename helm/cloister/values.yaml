@@ -147,6 +147,8 @@ metrics:
   serviceMonitor:
     enabled: true
     interval: 30s
+    # The alerts compare the cells of one job, so give each fabric its own.
+    job: cloister
     labels: {}
 
 # Where spans and metrics go, such as http://collector.monitoring:4318.

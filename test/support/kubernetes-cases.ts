@@ -54,7 +54,9 @@ const replicas = {
   priorityClassName: "our-priority",
   nodeSelector: { pool: "our-pool" },
   tolerations: [{ key: "our-taint", operator: "Exists" }],
-  topologySpreadConstraints: [{ maxSkew: 2, topologyKey: "our-zone", whenUnsatisfiable: "DoNotSchedule" }],
+  topologySpreadConstraints: [
+    { maxSkew: 2, topologyKey: "our-zone", whenUnsatisfiable: "DoNotSchedule", labelSelector: {} },
+  ],
   podLabels: { team: "our-team" },
   podAnnotations: { note: "our-note" },
   extraVolumes: [{ name: "our-volume", emptyDir: {} }],
@@ -67,7 +69,11 @@ const replicas = {
     tlsSecret: "our-tls",
     annotations: { issuer: "our-issuer" },
   },
-  metrics: { enabled: true, port: 19_464, serviceMonitor: { interval: "77s", labels: { release: "our-prometheus" } } },
+  metrics: {
+    enabled: true,
+    port: 19_464,
+    serviceMonitor: { interval: "77s", job: "our-job", labels: { release: "our-prometheus" } },
+  },
   otlpEndpoint: "http://collector.traces:4318",
   networkPolicy: {
     from: { http: inNamespace("clients"), admin: inNamespace("operators"), metrics: inNamespace("scrapers") },
@@ -96,7 +102,7 @@ const member = {
   persistence: { existingClaim: "our-claim" },
   image: { tag: "our-tag" },
   affinity: {
-    podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "our-rack" }] },
+    podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "our-rack", labelSelector: {} }] },
   },
   disruptionBudget: { enabled: false },
   metrics: { enabled: true, serviceMonitor: { enabled: false } },

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventually } from "./cell.ts";
 import type { Container, Probe, Release, Volume } from "./kubernetes-chart.ts";
 import { type Mount, startSandbox } from "./pod-sandbox.ts";
@@ -173,7 +174,8 @@ export class Pod {
       if (this.#running!.child.exitCode !== null) throw new Error(`The container ended: ${this.logs}`);
       const answer = await fetch(this.urlOf(port) + path).catch(() => undefined);
       await answer?.arrayBuffer();
-      return answer?.ok;
+      // Failed requests in quick succession would cost more than the pod's start.
+      return answer?.ok || sleep(200, false);
     }).catch((cause) => Promise.reject(new Error(`${path} did not pass: ${this.logs}`, { cause })));
   }
 }

@@ -118,7 +118,12 @@ const values = section({
   metrics: section({
     enabled: z.boolean(),
     port,
-    serviceMonitor: section({ enabled: z.boolean(), interval: text.regex(/^\d+[sm]$/), labels: strings }),
+    serviceMonitor: section({
+      enabled: z.boolean(),
+      interval: text.regex(/^\d+[sm]$/),
+      job: name.min(1),
+      labels: strings,
+    }),
   }),
   otlpEndpoint: text.regex(/^(https?:\/\/\S+)?$/),
   networkPolicy: section({

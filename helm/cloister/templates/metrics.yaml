@@ -23,11 +23,14 @@ metadata:
   {{- include "cloister.metadata" . | nindent 2 }}
     {{- with .Values.metrics.serviceMonitor.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  jobLabel: app.kubernetes.io/name
   selector:
     matchLabels:
       {{- include "cloister.selector" . | nindent 6 }}
       app.kubernetes.io/component: metrics
   endpoints:
-    - { port: metrics, path: /metrics, interval: {{ .Values.metrics.serviceMonitor.interval }} }
+    - port: metrics
+      path: /metrics
+      interval: {{ .Values.metrics.serviceMonitor.interval }}
+      relabelings:
+        - { action: replace, targetLabel: job, replacement: {{ quote .Values.metrics.serviceMonitor.job }} }
 {{- end }}

@@ -151,7 +151,8 @@ spec:
       affinity:
         podAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: our-rack
+            - labelSelector: {}
+              topologyKey: our-rack
       automountServiceAccountToken: false
       containers:
         - command:

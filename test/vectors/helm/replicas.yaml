@@ -282,7 +282,10 @@ spec:
     - interval: 77s
       path: /metrics
       port: metrics
-  jobLabel: app.kubernetes.io/name
+      relabelings:
+        - action: replace
+          replacement: our-job
+          targetLabel: job
   selector:
     matchLabels:
       app.kubernetes.io/component: metrics
@@ -533,7 +536,8 @@ spec:
         - key: our-taint
           operator: Exists
       topologySpreadConstraints:
-        - maxSkew: 2
+        - labelSelector: {}
+          maxSkew: 2
           topologyKey: our-zone
           whenUnsatisfiable: DoNotSchedule
       volumes:
