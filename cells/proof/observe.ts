@@ -1,12 +1,13 @@
 // What a witness makes of a checkpoint, however it arrived.
+import { equalBytes } from "@noble/curves/utils.js";
 import { z } from "zod";
 import type { Certificate } from "../fabric/certificate.ts";
 import { envelopeText, evidenceSchema } from "./bundle.ts";
 import { originOf } from "./checkpoint.ts";
 import { type Breach, breachOf } from "./consistency.ts";
-import { readNote, signerOf } from "./note.ts";
+import { parseNoteKey, readNote, signerOf } from "./note.ts";
 import { ProofError } from "./proof-error.ts";
-import { keysOf } from "./succession.ts";
+import { keysOf, type Restore, restoresSince, successionsIn } from "./succession.ts";
 
 /** A log's checkpoint, with the proof that it extends the one of size `from`. */
 export const offerSchema = z.object({
@@ -42,8 +43,15 @@ export function findingOf(certificate: Certificate, offer: Offer, held: string |
   return breachOf(earlier, note, earlier.size === 0 ? [] : offer.proof) ?? "extends";
 }
 
+/** A restore that the log says cut back what is held. It is only the log's own word, and excuses nothing. */
+export function declaredRestore(offer: Offer, held: string): Restore | undefined {
+  const [{ size, lines }, successions] = [readNote(held), successionsIn(offer.successors)];
+  const signed = successions.find(({ from }) => lines.some(({ id }) => equalBytes(id, parseNoteKey(from).id)));
+  return signed && restoresSince(signed.from, successions).find((restore) => restore.size < size);
+}
+
 /** Both signed checkpoints, and what else a third party needs to see the breach. */
-export type Alarm = { breach: Breach; atMs: number; earlier: string; later: Offer };
+export type Alarm = { breach: Breach; atMs: number; earlier: string; later: Offer; restore?: Restore | undefined };
 
 /** What a witness keeps of one log. */
 export type Witnessed = {

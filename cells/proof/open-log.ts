@@ -8,7 +8,7 @@ import { checkCosignature, witnessKeyId, witnessName } from "./cosignature.ts";
 import { openEnvelope, openKeeper, verifierFor } from "./envelopes.ts";
 import { type Note, readNote, signerOf } from "./note.ts";
 import { ProofError, read } from "./proof-error.ts";
-import { checkRetirements, keysOf, type LogKey } from "./succession.ts";
+import { checkRetirements, keysOf, type LogKey, type Restore, restoresSince, successionsIn } from "./succession.ts";
 
 /** A checkpoint whose signer has been traced to what the verifier trusts. */
 export type OpenLog = Checkpoint & { cell: string } & {
@@ -19,6 +19,10 @@ export type OpenLog = Checkpoint & { cell: string } & {
   keys: LogKey[];
   certificates: Certificate[];
   witnesses: { cell: string; atMs: number }[];
+  /** Each opened an epoch of this log. */
+  restores: Restore[];
+  /** Those that the trust file knows of, after the checkpoint was signed. */
+  laterRestores: Restore[];
 };
 
 export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
@@ -43,7 +47,8 @@ export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
     new Set([...trust.logKeys, ...certificates.filter(inForce).map(({ logKey }) => logKey)]),
     evidence.successors,
   );
-  checkRetirements(keys, signerOf(note, keys), size, trust.retired);
+  const signer = signerOf(note, keys);
+  checkRetirements(keys, signer, size, trust.retired);
 
   const others = certified(evidence.witnesses, "A witness's certificate").filter(
     (witness) => inForce(witness) && originOf(witness.cell) !== origin,
@@ -59,6 +64,8 @@ export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
     keys,
     certificates,
     witnesses: cosignersOf(note, others),
+    restores: successionsIn(evidence.successors).flatMap(({ restored }) => restored ?? []),
+    laterRestores: restoresSince(signer.text, trust.retired),
   };
 }
 

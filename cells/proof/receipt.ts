@@ -144,6 +144,7 @@ export const actionSchema = z.object({
       "council.define",
       "council.cancel",
       "log.rotate",
+      "log.restore",
       "knowledge.approve",
       "knowledge.reject",
       "knowledge.retire",

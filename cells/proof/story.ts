@@ -32,7 +32,7 @@ const endings = {
 
 /** What a verified statement says, a sentence for each step. */
 export function storyOf(verified: Verified): string[] {
-  const { origin, logSize, earlier, policies, witnesses } = verified;
+  const { origin, logSize, earlier, policies, witnesses, lostIn } = verified;
   const members = "council" in verified.statement.predicate ? verified.statement.predicate.council?.members : undefined;
   const versions = policies.flatMap(({ version }) => version ?? []);
   const cosigners = witnesses.map(({ cell, atMs }) => `${cell} at ${utc.format(atMs)} UTC`);
@@ -56,6 +56,11 @@ export function storyOf(verified: Verified): string[] {
     cosigners.length > 0
       ? `The log was witnessed by ${cosigners.join(", ")}.`
       : "No other cell has cosigned this checkpoint.",
+    ...(lostIn
+      ? [
+          `At ${utc.format(lostIn.atMs)} UTC the cell was restored from a backup of ${lostIn.size} leaves, which lacked this one. Keep this bundle.`,
+        ]
+      : []),
   ];
 }
 

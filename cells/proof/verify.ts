@@ -14,6 +14,7 @@ import { type OpenLog, openLog } from "./open-log.ts";
 import { type OpenPolicy, openPolicy } from "./policy-proof.ts";
 import { decodeBase64, ProofError, read } from "./proof-error.ts";
 import { checkStatement, type Statement } from "./statement.ts";
+import type { Restore } from "./succession.ts";
 import { leafHash, rootFromProof } from "./tree.ts";
 import { firstBundleType, receiptType } from "./type-names.ts";
 
@@ -31,6 +32,8 @@ export type Verified = VerifiedLeaf &
     /** A null version is one that only the cell vouches for. */
     policies: { root: string; version: number | null }[];
     witnesses: { cell: string; atMs: number }[];
+    /** A later restore from a backup that was older than this receipt. */
+    lostIn?: Restore;
   };
 
 export type Demands = Kept & { witnesses?: number | undefined };
@@ -71,8 +74,10 @@ export function verifyBundle(untrusted: unknown, trust: unknown, demands: Demand
     disclosed,
     certified: certifiedPlace(statement, log),
   });
+  const lostIn = log.laterRestores.find(({ size }) => size <= last.index);
   return {
     ...leafOf(last),
+    ...(lostIn && { lostIn }),
     origin,
     logSize,
     earlier: earlier.map(leafOf),

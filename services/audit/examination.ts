@@ -1,6 +1,7 @@
 import { type Note, signerOf } from "../../cells/proof/note.ts";
 import type { OpenLog } from "../../cells/proof/open-log.ts";
 import { ProofError } from "../../cells/proof/proof-error.ts";
+import type { Restore } from "../../cells/proof/succession.ts";
 import { append, type Frontier, rootOf } from "../../cells/proof/tree.ts";
 import { lowestStoredLevel, sha256 } from "../store/log.ts";
 import type { Checked, Problem } from "./checker.ts";
@@ -21,6 +22,8 @@ export type Finding = {
   from: number;
   leaves: number;
   checkpoint: { origin: string; size: number; root: string; witnesses: string[] } | null;
+  /** Each opened an epoch, whatever the filter. */
+  restores: Restore[];
   keptCheckpoints: string[];
   problemCount: number;
   /** The first few. */
@@ -50,6 +53,7 @@ export class Examination {
       from: 0,
       leaves: 0,
       checkpoint: null,
+      restores: [],
       keptCheckpoints: kept.map(({ name }) => name),
       problemCount: 0,
       problems: [],
@@ -71,6 +75,7 @@ export class Examination {
       root: Buffer.from(root).toString("base64"),
       witnesses: witnesses.map(({ cell }) => cell),
     };
+    this.#finding.restores = log.restores;
     if (!start) return;
     this.#pin(size, {
       root,
@@ -164,7 +169,8 @@ export class Examination {
   #doubt(kept: Kept): string {
     try {
       signerOf(kept, this.#log?.keys ?? []);
-      return "";
+      const restore = this.#log?.restores.findLast(({ size }) => size < kept.size);
+      return restore ? ` The log says that it was restored from a backup of ${restore.size} leaves.` : "";
     } catch {
       return ` But no trusted key of this log signed ${kept.name}.`;
     }

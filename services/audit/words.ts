@@ -1,3 +1,4 @@
+import { utc } from "../../cells/proof/story.ts";
 import type { Problem } from "./checker.ts";
 import type { Finding } from "./examination.ts";
 
@@ -26,6 +27,10 @@ export function findingInWords(finding: Finding): string[] {
   return [
     covered[scope],
     "Every decision follows from its facts, and agrees with the policy.",
+    ...finding.restores.map(
+      ({ size, atMs }, at) =>
+        `Epoch ${at + 2} began at ${utc.format(atMs)} UTC, when the log was restored from a backup of ${numberOf(size)} leaves. What it had recorded after those is not in it.`,
+    ),
     `Checkpoint: size ${size}, root ${root}${witnesses.length > 0 ? `, cosigned by ${witnesses.join(", ")}` : ""}.`,
     keptCheckpoints.length > 0
       ? `The log extends ${keptCheckpoints.join(", ")}.`

@@ -5,6 +5,7 @@ import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
+import { addBackup } from "./backup-commands.ts";
 import { addChanges } from "./change/commands.ts";
 import { addAssistant } from "./chat/commands.ts";
 import { addCouncils } from "./council/commands.ts";
@@ -41,6 +42,7 @@ export function createProgram(): Command {
   addAudit(program.command("audit").description("List, export, verify and report on a cell's log"));
   addStore(program.command("store").description("Move a cell's store"));
   addWorkspace(program.command("workspace").description("Move a workspace to another home cell"));
+  addBackup(program);
   addErase(program);
   addGuards(program);
   addProof(program);

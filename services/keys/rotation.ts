@@ -5,19 +5,24 @@ import type { Succession } from "../../cells/proof/succession.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { createWhole, replaceWhole } from "../config/whole-file.ts";
-import { tryLock } from "../store/locks.ts";
+import { type Lock, tryLock } from "../store/locks.ts";
 import { Log } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { logKeyFiles, successorOf } from "./log-key-files.ts";
 
 const lockName = "rotation";
 
+export function lockKeys(keys: string): Lock {
+  const lock = tryLock(keys, lockName, 10_000);
+  if (!lock) throw new Error("Another command is rotating this cell's log key.");
+  return lock;
+}
+
 /** The new key is on disk before the log names it, and the old one goes only after. So a crash loses neither. */
 export async function rotateLogKey(config: CellConfig, store: Store): Promise<Succession> {
   const { keys } = dataFolderOf(config);
   const { current, next } = logKeyFiles(keys);
-  const lock = tryLock(keys, lockName, 10_000);
-  if (!lock) throw new Error("Another command is rotating this cell's log key.");
+  const lock = lockKeys(keys);
   try {
     await retire(config, store);
     // One that is there already is kept, since a commit that names it may still be under way.
@@ -38,7 +43,7 @@ export async function finishRotation(config: CellConfig, store: Store): Promise<
 }
 
 /** If the log names the next key, puts it in the old one's place and overwrites the old one's bytes. */
-async function retire(config: CellConfig, store: Store): Promise<void> {
+export async function retire(config: CellConfig, store: Pick<Store, "verifierKey">): Promise<void> {
   const { current, next } = logKeyFiles(dataFolderOf(config).keys);
   if (!existsSync(next)) return;
   const pem = await readFile(next, "utf8");

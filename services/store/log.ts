@@ -8,7 +8,7 @@ import { append, type Frontier, leafHash, type NodeId, rootOf } from "../../cell
 import { actionType, statementType } from "../../cells/proof/type-names.ts";
 import { inChunks } from "./chunks.ts";
 import { newId } from "./ids.ts";
-import { keepEvidence } from "./proof/evidence.ts";
+import { keepEvidence, readEvidence } from "./proof/evidence.ts";
 import type { Database, Tables } from "./tables.ts";
 
 /** Lower nodes are computed from their leaves when a proof needs them, which saves seven rows of eight. */
@@ -20,6 +20,9 @@ export type Leaf = Omit<Tables["leaves"], "position" | "hash">;
 
 /** `name` is what was changed, and `by` the id of the operator's key. The digest is by default that of the name. */
 export type LoggedAction = Pick<Action["predicate"], "action" | "by"> & { name: string; sha256?: string };
+
+/** `until` is how far the old key has signed, if beyond this log. `restore` is the subject of an epoch's first leaf. */
+export type Retirement = { until?: number; restore?: Omit<LoggedAction, "action"> };
 
 type Signer = NoteSigner & { text: string };
 
@@ -63,18 +66,25 @@ export class Log {
   }
 
   /** One commit holds the old key's word for the new one, the leaf, and the new key's first checkpoint. */
-  rotate(db: Database, key: KeyObject): Promise<Succession> {
+  rotate(db: Database, key: KeyObject, { until, restore }: Retirement = {}): Promise<Succession> {
     const next = this.#signerOf(key);
     return db.transaction().execute(async (transaction) => {
       const { signer, ...head } = await this.#hold(transaction);
       if (signer.text === next.text) throw new Error("The log has this key already.");
-      const succession = { from: signer.text, to: next.text, size: head.size };
-      const value = envelopeOf("succession", signAs("succession", succession, signer.sign));
-      await keepEvidence(transaction, { kind: "successor", name: signer.text, version: head.size, value });
-      await transaction.updateTable("log_head").set({ verifier_key: next.text }).execute();
-      await this.#append(transaction, head, [this.actionLeaf({ action: "log.rotate", name: next.text })], next);
+      const restored = restore && { restored: { size: head.size, atMs: Date.now() } };
+      const succession = { from: signer.text, to: next.text, size: until ?? head.size, ...restored };
+      await keepSuccession(transaction, succession, signer);
+      const action: LoggedAction = restore
+        ? { action: "log.restore", ...restore }
+        : { action: "log.rotate", name: next.text };
+      await this.#append(transaction, head, [this.actionLeaf(action)], next);
       return succession;
     });
+  }
+
+  /** Names a key that is about to be rotated in its turn, and has it sign nothing. */
+  handOver(db: Database, key: KeyObject, until: number): Promise<void> {
+    return keepSuccession(db, { from: this.verifierKey, to: this.#signerOf(key).text, size: until }, this.#signer);
   }
 
   /** Runs `change` in one transaction that also appends the leaves it returns, under one signed checkpoint. */
@@ -162,6 +172,14 @@ export class Log {
     const checkpoint = signCheckpoint({ origin: signer.name, size, root: rootOf(sha256, roots) }, signer);
     return { size, frontier: Buffer.concat(roots), checkpoint };
   }
+}
+
+async function keepSuccession(db: Database, succession: Succession, signer: Signer): Promise<void> {
+  const value = envelopeOf("succession", signAs("succession", succession, signer.sign));
+  // Not the log's size, which a restore sets back.
+  const version = ((await readEvidence(db, "successor")).at(-1)?.version ?? 0) + 1;
+  await keepEvidence(db, { kind: "successor", name: succession.from, version, value });
+  await db.updateTable("log_head").set({ verifier_key: succession.to }).execute();
 }
 
 /** Reads what these nodes need in two queries, however many they are. */

@@ -4,6 +4,7 @@ import { type ColumnTypes, columnTypes, primary, required, unique } from "./colu
 import { keepCouncils } from "./councils.ts";
 import { keepDocuments } from "./documents/schema.ts";
 import { keepTombstones } from "./erase/tombstones.ts";
+import { fenceOutOlder, newerStore } from "./fence.ts";
 import { keepInstructions } from "./instructions.ts";
 import { keepKnowledge } from "./knowledge/schema.ts";
 import { indexLeaves } from "./leaves.ts";
@@ -35,11 +36,25 @@ export const migrations = {
   "017-custody": keepCustody,
 };
 
-/** `schema` is PostgreSQL's, where the tables are. */
-export async function migrate(db: Database, dialect: Dialect, schema?: string): Promise<void> {
-  const steps = Object.entries(migrations).map(([name, up]) => [
+export type Migrations = Record<string, (db: Kysely<unknown>, types: ColumnTypes) => Promise<void>>;
+
+/** `schema` is PostgreSQL's, where the tables are. `known` is what a version of Cloister has. */
+export async function migrate(
+  db: Database,
+  dialect: Dialect,
+  schema?: string,
+  known: Migrations = migrations,
+): Promise<void> {
+  let fenced: Promise<void> | undefined;
+  const steps = Object.entries(known).map(([name, up]) => [
     name,
-    { up: (target: Kysely<unknown>): Promise<void> => up(target, columnTypes[dialect]) },
+    {
+      async up(target: Kysely<unknown>): Promise<void> {
+        if (dialect === "postgres") fenced ??= fenceOutOlder(target, lastOf(known));
+        await fenced;
+        await up(target, columnTypes[dialect]);
+      },
+    },
   ]);
   const provider = { getMigrations: async (): Promise<Record<string, Migration>> => Object.fromEntries(steps) };
   const { error } = await new Migrator({
@@ -47,7 +62,11 @@ export async function migrate(db: Database, dialect: Dialect, schema?: string): 
     provider,
     ...(schema && { migrationTableSchema: schema }),
   }).migrateToLatest();
-  if (error) throw /previously executed migration/.test(String(error)) ? new Error("a newer Cloister wrote it") : error;
+  if (error) throw /previously executed migration/.test(String(error)) ? new Error(newerStore) : error;
+}
+
+export function lastOf(known: Migrations = migrations): string {
+  return Object.keys(known).at(-1) as string;
 }
 
 async function createCell({ schema }: Kysely<unknown>, { text, bytes, position }: ColumnTypes): Promise<void> {

@@ -18,7 +18,7 @@ import type { Database } from "./tables.ts";
 import { closeCrashedTurns, ownersOfOpenTurns } from "./turns.ts";
 
 /** Counting a large table, in either store, takes longer than any step of a turn. */
-const moving: Patience = { idleMs: 600_000, lockMs: 30_000, statementMs: 600_000, silenceMs: 610_000 };
+export const moving: Patience = { idleMs: 600_000, lockMs: 30_000, statementMs: 600_000, silenceMs: 610_000 };
 
 /** `receipt` is the id of the `store.migrate` leaf, and `root` that of the tree as it was copied. */
 export type Moved = { receipt: string } & (
@@ -53,7 +53,7 @@ export async function moveStore(config: CellConfig, onProgress: Progress): Promi
   }
 }
 
-function lockOutCell({ locks, root }: DataFolder): Lock {
+export function lockOutCell({ locks, root }: DataFolder): Lock {
   const serving = tryLock(locks, servingLock, 300);
   const isFree = (name: string): boolean => {
     const lock = tryLock(locks, name);

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { PostgresPool, PostgresPoolClient } from "kysely";
 import pg from "pg";
 import { storable } from "../../cells/session/storable.ts";
+import { versionSetting } from "./fence.ts";
+import { lastOf } from "./migrations.ts";
 import { outage } from "./outage.ts";
 
 /** Each is longer than the one before, so that the failure that is reported is the one nearest to the cause. */
@@ -62,6 +64,7 @@ function settingsOf({ idleMs, lockMs, statementMs }: Patience): string {
     set idle_in_transaction_session_timeout = ${idleMs};
     set lock_timeout = ${lockMs};
     set statement_timeout = ${statementMs};
+    set ${versionSetting} = '${lastOf()}';
     set default_transaction_isolation = 'read committed';
     select set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`;
 }

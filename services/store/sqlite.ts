@@ -2,7 +2,8 @@ import { closeSync, openSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { Kysely, SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
-import { migrate } from "./migrations.ts";
+import { stopWhenNewer } from "./fence.ts";
+import { lastOf, migrate } from "./migrations.ts";
 import { sealOf } from "./seal.ts";
 import type { Database } from "./tables.ts";
 
@@ -38,6 +39,7 @@ export async function openSqlite(file: string): Promise<Database> {
     sqlite.close();
     throw error;
   });
+  stopWhenNewer(sqlite, lastOf());
   sqlite.exec("COMMIT");
   return db;
 }

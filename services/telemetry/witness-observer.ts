@@ -21,10 +21,13 @@ export function witnessObserver(logger: Logger, instruments: Instruments | undef
   });
   for (const breach of breaches) instruments?.add("alarms", 0, { "cloister.reason": breach });
   return {
-    alarmed(log, { breach, earlier, later }): void {
+    alarmed(log, { breach, earlier, later, restore }): void {
       instruments?.add("alarms", 1, { "cloister.reason": breach });
       const sizes = { earlierSize: readNote(earlier).size, laterSize: readNote(later.checkpoint).size };
-      logger.error({ log, breach, ...sizes }, "another cell's log does not extend what this witness saw");
+      logger.error(
+        { log, breach, ...sizes, restoredToSize: restore?.size },
+        "another cell's log does not extend what this witness saw",
+      );
     },
     withholding(log, reason): void {
       if (reason === undefined) logger.info({ log }, "another cell proves its log again");

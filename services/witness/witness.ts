@@ -8,7 +8,7 @@ import { originOf } from "../../cells/proof/checkpoint.ts";
 import { cosign } from "../../cells/proof/cosignature.ts";
 import { openEnvelope } from "../../cells/proof/envelopes.ts";
 import { readNote } from "../../cells/proof/note.ts";
-import { type Alarm, findingOf, type Offer, type Witnessed } from "../../cells/proof/observe.ts";
+import { type Alarm, declaredRestore, findingOf, type Offer, type Witnessed } from "../../cells/proof/observe.ts";
 import { ProofError } from "../../cells/proof/proof-error.ts";
 import type { Authority } from "../fabric/authority.ts";
 import type { LoggedAction } from "../store/log.ts";
@@ -46,7 +46,14 @@ export class Witness {
       const finding = held.alarm ? "stale" : findingOf(certificate, offer, held.checkpoint);
       if (finding === "stale" || offer.checkpoint === held.checkpoint) return undefined;
       if (finding === "extends") return { value: { ...held, checkpoint: offer.checkpoint, seenAtMs: Date.now() } };
-      const alarm = { breach: finding, atMs: Date.now(), earlier: held.checkpoint as string, later: offer };
+      const earlier = held.checkpoint as string;
+      const alarm = {
+        breach: finding,
+        atMs: Date.now(),
+        earlier,
+        later: offer,
+        restore: declaredRestore(offer, earlier),
+      };
       return { value: { ...held, alarm }, action: actionOf("witness.alarm", cell, alarm) };
     });
     if (after.alarm && !before.alarm) alarmed(cell, after.alarm);

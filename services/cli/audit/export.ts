@@ -26,8 +26,10 @@ export async function exportLog(options: Options): Promise<void> {
     await configOf(options),
   ];
   await withCell(config, async ({ get }) => {
-    const exporter = new Exporter(await get("store"), filter);
-    const sink = await openSink(options, { cell: config.cell.id, ...filter }, after);
+    const store = await get("store");
+    const exporter = new Exporter(store, filter);
+    const restores = (await store.logKeys()).retired.flatMap(({ restored }) => restored ?? []);
+    const sink = await openSink(options, { cell: config.cell.id, ...filter }, after, restores);
     const stop = options.follow && stopSignals().stop;
     try {
       do {

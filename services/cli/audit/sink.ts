@@ -3,11 +3,17 @@ import { type FileHandle, open, rename, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { z } from "zod";
+import type { Restore } from "../../../cells/proof/succession.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { readJson } from "../verify.ts";
 
 /** `of` names the cell, the filter and the output. `bytes` is the output's length at that position. */
-const cursorSchema = z.object({ of: z.string(), after: z.int().min(-1), bytes: z.int().nonnegative() });
+const cursorSchema = z.object({
+  of: z.string(),
+  after: z.int().min(-1),
+  bytes: z.int().nonnegative(),
+  restores: z.int().nonnegative().default(0),
+});
 
 type Cursor = z.output<typeof cursorSchema>;
 
@@ -21,10 +27,16 @@ export type Sink = {
 
 type Files = { cursor?: string; output?: string };
 
-export async function openSink(files: Files, source: object, after: number): Promise<Sink> {
+export async function openSink(files: Files, source: object, after: number, restores: Restore[]): Promise<Sink> {
   const of = JSON.stringify({ ...source, output: files.output && resolve(files.output) });
   const saved = files.cursor !== undefined && existsSync(files.cursor) ? await readCursor(files.cursor, of) : undefined;
-  const place = saved ?? { of, after, bytes: 0 };
+  const kept = Math.min(...restores.slice(saved?.restores).map(({ size }) => size));
+  if (saved && saved.after >= kept) {
+    throw new UsageError(
+      `The log was restored from a backup of ${kept} leaves, and ${files.cursor} is beyond them. Go on with --after ${kept - 1}, a new cursor and a new output.`,
+    );
+  }
+  const place = Object.assign(saved ?? { of, after, bytes: 0 }, { restores: restores.length });
   const file = files.output === undefined ? undefined : await openOutput(files.output, saved);
   const save = async (): Promise<void> => {
     if (files.cursor === undefined) return;

@@ -12,7 +12,7 @@ export type EvidenceKinds = {
   policy: PolicyParts & { head?: Envelope | undefined };
   /** By serial. The version is when it was issued. */
   certificate: Envelope;
-  /** By the retired key. The version is the log's size then. */
+  /** By the retired key. The version orders them. */
   successor: Envelope;
   /** By the number of witnesses. The version is the size. `checkpoint` has a line for each of `witnesses`. */
   cosigned: { checkpoint: string; witnesses: Envelope[] };

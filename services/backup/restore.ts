@@ -1,0 +1,170 @@
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { CellConfig } from "../config/cell-schema.ts";
+import { dataFolderOf } from "../config/data-folder.ts";
+import { UsageError } from "../config/usage-error.ts";
+import { createWhole, replaceWhole } from "../config/whole-file.ts";
+import { logKeyFiles } from "../keys/log-key-files.ts";
+import { lockKeys, retire } from "../keys/rotation.ts";
+import { tryLock } from "../store/locks.ts";
+import { lockOutCell } from "../store/move.ts";
+import { placeOf } from "./back-up.ts";
+import { type Carried, carryForward } from "./carry.ts";
+import { type Draft, type Lines, readDraft } from "./draft.ts";
+import { descentOf, type Epoch, openEpoch } from "./epoch.ts";
+import { type Header, otherKeyFiles } from "./format.ts";
+import { installInFile, installInPostgres, requireUnused, setAside } from "./install.ts";
+import { type Keyring, keyringOf, readIfThere } from "./keyring.ts";
+import { openReplaced, type Readable, type Replaced } from "./replaced.ts";
+import { type Settled, settle } from "./settle.ts";
+import { isNewer, nameOf } from "./snapshot.ts";
+import { bytesOf, headerOf } from "./write.ts";
+
+export type Wishes = { otherLog: boolean; confirm(question: string): Promise<void> };
+
+export type Restored = Settled & {
+  header: Header;
+  epoch: number;
+  receipt: string;
+  logKey: string;
+  /** Null where there was no store of this log to carry them from. */
+  carried: Carried | null;
+  /** Where what it replaced is now. */
+  kept: string | null;
+  /** Tables of a newer Cloister that stay in PostgreSQL. */
+  strayTables: string[];
+};
+
+/** Reads the whole backup as a restore would, and changes nothing. The cell may be serving. */
+export function checkBackup(config: CellConfig, lines: Lines): Promise<Header> {
+  return withDraft(config, lines, async ({ header }) => header);
+}
+
+/** Cut off at any point, it leaves the old store or the new one, with its key. */
+export async function restore(config: CellConfig, lines: Lines, wishes: Wishes): Promise<Restored> {
+  const folder = dataFolderOf(config);
+  const serving = lockOutCell(folder);
+  return withDraft(config, lines, async (draft) => {
+    const replaced = await openReplaced(config, draft);
+    try {
+      const keys = lockKeys(folder.keys);
+      return await replace(config, draft, replaced, wishes).finally(() => keys.close());
+    } finally {
+      if (replaced.kind === "readable") await replaced.snapshot.close();
+    }
+  }).finally(() => serving.close());
+}
+
+async function withDraft<Result>(
+  config: CellConfig,
+  lines: Lines,
+  use: (draft: Draft) => Promise<Result>,
+): Promise<Result> {
+  const folder = join(config.cell.dataDir, "restoring");
+  const lock = tryLock(folder, "lock");
+  if (!lock) throw new Error("Another command is reading a backup into this cell's folder.");
+  const file = join(folder, "draft.db");
+  const clear = async (): Promise<void> => {
+    for (const end of ["", "-wal", "-shm", "-journal"]) await rm(file + end, { force: true });
+  };
+  try {
+    await clear();
+    const draft = await readDraft(lines, config.cell.id, file).catch((error: Error) => {
+      if (error instanceof UsageError) throw error;
+      throw new Error(`Cannot use this backup: ${error.message.replace(/\.$/, "")}. Nothing was changed.`);
+    });
+    return await use(draft).finally(() => draft.db.destroy());
+  } finally {
+    await clear();
+    lock.close();
+  }
+}
+
+async function replace(config: CellConfig, draft: Draft, replaced: Replaced, wishes: Wishes): Promise<Restored> {
+  const [{ header, db }, folder, place] = [draft, dataFolderOf(config), placeOf(config)];
+  const readable = replaced.kind === "readable" ? replaced : undefined;
+  const keyring = keyringOf(header.cell, folder.keys, header.keys["log.pem"]);
+  const heldPem = readIfThere(logKeyFiles(folder.keys).current);
+  const held = [...keyringOf(header.cell, folder.keys)].find(([, pem]) => pem === heldPem)?.[0];
+  const descent = await descentOf(draft, readable, keyring, held);
+  if (descent.isOtherLog && !wishes.otherLog) {
+    throw new UsageError(
+      `The store or the keys here are of another log than the backup's, whose key is ${header.logKey}. If that is your cell's key, and this is a new install, pass --other-log.`,
+    );
+  }
+  if (replaced.kind !== "none") await wishes.confirm(questionOf(replaced, header));
+
+  const epoch = await openEpoch(draft, descent);
+  const settled = await settle(db, epoch.log);
+  const carried = readable && !descent.isOtherLog ? await carryForward(db, epoch.log, readable.later) : null;
+  await db.destroy();
+
+  const aside = join(folder.root, "replaced", new Date().toISOString().replace(/[-:]/g, ""));
+  const copied = readable !== undefined && (await keep(readable, header.cell, keyring, aside));
+  await readable?.snapshot.close();
+  if (readable && copied && "file" in readable.place) requireUnused(folder.store, readable.snapshot.head.checkpoint);
+  if (existsSync(folder.store) && !(copied && readable && "file" in readable.place))
+    await setAside(folder.store, aside);
+  await stageKeys(config, header, epoch, descent.isOtherLog ? aside : undefined, readable?.snapshot.head.verifier_key);
+
+  let strayTables: string[] = [];
+  if ("file" in place) await installInFile(draft.file, place.file);
+  else {
+    const unknown = await installInPostgres(
+      draft.file,
+      place,
+      readable?.place === undefined || "file" in readable.place ? undefined : readable.snapshot.head.checkpoint,
+    );
+    if (readable && isNewer(readable.snapshot.migrations)) strayTables = unknown;
+    await rm(folder.store, { force: true });
+  }
+  const logKey = epoch.log.verifierKey;
+  await retire(config, { verifierKey: async () => logKey });
+  const kept = existsSync(aside) ? aside : null;
+  return { header, epoch: epoch.number, receipt: epoch.receipt, logKey, ...settled, carried, kept, strayTables };
+}
+
+function questionOf(replaced: Exclude<Replaced, { kind: "none" }>, { leaves, takenAtMs }: Header): string {
+  const backup = `the backup of ${new Date(takenAtMs).toISOString()}, which has ${leaves} leaves`;
+  return replaced.kind === "readable"
+    ? `Replace ${nameOf(replaced.place)}, which has ${replaced.snapshot.head.size} leaves, with ${backup}?`
+    : `The store here cannot be used (${replaced.why}). Replace it with ${backup}?`;
+}
+
+/** As a backup without keys, so that restoring it undoes this. False for a SQLite file that must be kept as it is. */
+async function keep({ place, snapshot }: Readable, cell: string, keyring: Keyring, aside: string): Promise<boolean> {
+  try {
+    const pem = keyring.get(snapshot.head.verifier_key);
+    if (!pem) throw new Error("its key is not here");
+    return await createWhole(join(aside, "store.backup"), bytesOf(headerOf(cell, snapshot, {}), snapshot, pem));
+  } catch (error) {
+    if ("file" in place) return false;
+    throw new Error(
+      `Cannot keep a copy of ${nameOf(place)}: ${(error as Error).message}. Restore into an empty database.`,
+    );
+  }
+}
+
+/** Keys that are here are the later ones, and stay, unless they are another log's: those go to `aside`. */
+async function stageKeys(
+  config: CellConfig,
+  { keys: backedUp }: Header,
+  { pem }: Epoch,
+  aside: string | undefined,
+  replacedKey: string | undefined,
+): Promise<void> {
+  const { keys } = dataFolderOf(config);
+  const { current, next } = logKeyFiles(keys);
+  if (replacedKey && existsSync(current)) await retire(config, { verifierKey: async () => replacedKey });
+  for (const name of ["log.pem", ...otherKeyFiles] as const) {
+    const [held, text] = [readIfThere(join(keys, name)), backedUp[name]];
+    if (aside && held) await createWhole(join(aside, name), held);
+    // The bundles that are here were signed with the model key that is here.
+    if (text && name !== "log.pem" && (!held || (aside && name !== "model.pem")))
+      await replaceWhole(join(keys, name), text);
+  }
+  await replaceWhole(next, pem);
+  // Never the backup's own key, with which a cell that found no store would sign a second log.
+  await createWhole(current, pem);
+}
