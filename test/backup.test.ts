@@ -9,6 +9,7 @@ import { verify } from "../cells/proof/library.ts";
 import { readNote } from "../cells/proof/note.ts";
 import { stateOf } from "../cells/proof/observe.ts";
 import { openEnded } from "../cells/proof/succession.ts";
+import { newState } from "../cells/session/state.ts";
 import { verifyStore } from "../services/audit/verify-store.ts";
 import { findingInWords } from "../services/audit/words.ts";
 import { backUp, placeOf } from "../services/backup/back-up.ts";
@@ -130,13 +131,23 @@ it.each(dialects)("restores a backup that was taken under load on %s, and its lo
     return request.raw.includes("Send it") ? stepping(calling("job.send"))(request) : { text: "Hello" };
   };
   const chat = (content: string, stream = false) =>
-    anna.fetch("POST", "/v1/chat/completions", { model: "small", stream, messages: [{ role: "user", content }] }, {}, hanging.signal);
+    anna.fetch(
+      "POST",
+      "/v1/chat/completions",
+      { model: "small", stream, messages: [{ role: "user", content }] },
+      {},
+      hanging.signal,
+    );
   await anna.upload("plan.txt", "The aardvark is shipped in March.");
   await (await ben.session()).say("Ben's own words");
   const run = await anna.session("agent");
   await run.say("Send it");
   await chat("Hang", true);
-  const council = await start(anna, { roles: { lead: { members: "small" } }, steps: [{ id: "a", roles: "lead" }] }, { task: "Hang" });
+  const council = await start(
+    anna,
+    { roles: { lead: { members: "small" } }, steps: [{ id: "a", roles: "lead" }] },
+    { task: "Hang" },
+  );
   await eventually(() => vendor.requests.filter(({ raw }) => raw.includes("Hang")).length >= 2);
 
   let loading = true;
@@ -166,13 +177,24 @@ it.each(dialects)("restores a backup that was taken under load on %s, and its lo
   await cell.signal("SIGKILL");
   if (dialect === "postgres") {
     const db = connect(placeOf(await loadConfig(cell.config)));
-    await db.updateTable("leases").set({ renewed_at_ms: 2 ** 50 }).execute();
+    await db
+      .updateTable("leases")
+      .set({ renewed_at_ms: 2 ** 50 })
+      .execute();
     await expect(restoreInto(cell, file)).rejects.toThrow("Replicas of the cell are running");
-    await db.deleteFrom("leases").execute().finally(() => db.destroy());
+    await db
+      .deleteFrom("leases")
+      .execute()
+      .finally(() => db.destroy());
   }
 
   const restored = await restoreInto(cell, file);
-  expect(restored).toMatchObject({ epoch: 2, stoppedRuns: 2, voidedDecisions: 1, carried: { revokedKeys: 2, erasedPeople: 1 } });
+  expect(restored).toMatchObject({
+    epoch: 2,
+    stoppedRuns: 2,
+    voidedDecisions: 1,
+    carried: { revokedKeys: 2, erasedPeople: 1 },
+  });
   expect(restored.closedTurns).toBeGreaterThanOrEqual(2);
   expect(gunzipSync(readFileSync(file)).includes("Ben's own words")).toBe(true);
   expect(gunzipSync(readFileSync(await backupOf(cell))).includes("Ben's own words")).toBe(false);
@@ -203,7 +225,10 @@ it("goes through pipes from SQLite to PostgreSQL and back, and asks before it re
   const [first, second, third] = [await cellOn("sqlite"), await cellOn("postgres"), await cellOn("sqlite")];
   const early = await append(first, 20);
   const run = (cell: TestCell, args: string[], input?: Buffer) =>
-    execFileSync(process.execPath, [cliPath, ...args, "--config", cell.config], { ...(input && { input }), stdio: "pipe" });
+    execFileSync(process.execPath, [cliPath, ...args, "--config", cell.config], {
+      ...(input && { input }),
+      stdio: "pipe",
+    });
   const bytes = run(first, ["backup", "-"]);
   const lost = await append(first, 5);
   const { remarks, epoch } = JSON.parse(String(run(second, ["restore", "-", "--json"], bytes)));
@@ -223,11 +248,16 @@ it("goes through pipes from SQLite to PostgreSQL and back, and asks before it re
 });
 
 it("refuses a backup that is cut short, altered, another cell's or a newer version's, and changes nothing", async () => {
-  const [cell, namesake, other] = [await cellOn("sqlite"), await cellOn("sqlite"), await cellOn("sqlite", { cell: { cell: { id: "eu-2" } } })];
+  const [cell, namesake, other] = [
+    await cellOn("sqlite"),
+    await cellOn("sqlite"),
+    await cellOn("sqlite", { cell: { cell: { id: "eu-2" } } }),
+  ];
   for (const each of [cell, namesake, other]) await append(each, 3);
   const bytes = readFileSync(await backupOf(cell));
   const text = String(gunzipSync(bytes));
-  const state = () => ["cloister.db", "keys/log.pem"].map((name) => readFileSync(join(cell.folder, "data", name), "hex"));
+  const state = () =>
+    ["cloister.db", "keys/log.pem"].map((name) => readFileSync(join(cell.folder, "data", name), "hex"));
   const before = state();
   const cases: [Buffer, string][] = [
     [Buffer.alloc(0), "cut short"],
@@ -298,6 +328,49 @@ it("keeps a damaged store as it is, and still vouches for the keys that came aft
   expect(storyOf(await append(cell), { logKeys: [key] })).toContain("cell.drain");
   expect(existsSync(join(cell.folder, "data/keys/log.next.pem"))).toBe(false);
 });
+
+it.each(dialects)(
+  "restores a workspace in mid-move on %s, and does not take back one that has gone",
+  async (dialect) => {
+    const cell = await cellOn(dialect);
+    const leaving = (workspace: string) => ({ workspace, state: "leaving", peer: "eu-2", move: "m" }) as const;
+    await withStore(cell, async (store) => {
+      for (const workspace of ["gone", "going"]) {
+        const { id: principal } = await store.principalOf(workspace, "anna");
+        const times = { wakeAtMs: 1, createdAtMs: 0, updatedAtMs: 0 };
+        const rest = {
+          title: null,
+          mode: "agent",
+          model: "auto",
+          status: "waiting",
+          owner: null,
+          revision: 0,
+          length: 0,
+        } as const;
+        await store.createSession({
+          id: workspace,
+          principal,
+          workspace,
+          user: "anna",
+          ...times,
+          ...rest,
+          state: newState(),
+        });
+        await store.swapCustody(undefined, leaving(workspace));
+      }
+    });
+    const file = await backupOf(cell);
+    await withStore(cell, (store) => store.swapCustody(leaving("gone"), { ...leaving("gone"), state: "cleared" }));
+    await restoreInto(cell, file);
+    await withStore(cell, async (store) => {
+      expect((await store.readCustody()).map(({ state }) => state).sort()).toEqual(["cleared", "leaving"]);
+      expect([await store.findSession("gone"), (await store.findSession("going"))?.status]).toEqual([
+        undefined,
+        "idle",
+      ]);
+    });
+  },
+);
 
 it("alarms a witness until an operator resets it, and learns revocations from the fabric", async () => {
   const fabric = await emptyFabric();

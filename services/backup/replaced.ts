@@ -21,6 +21,7 @@ export type Later = {
   erasedPrincipals: string[];
   records: Tables["fabric_records"][];
   allowances: Tables["allowances"][];
+  custody: Tables["custody"][];
 };
 
 export type Readable = { place: Place; snapshot: Snapshot; later: Later };
@@ -61,7 +62,10 @@ export async function requireNoReplica(db: Database): Promise<void> {
     .select("owner")
     .where("renewed_at_ms", ">", sql<number>`extract(epoch from clock_timestamp()) * 1000 - ${sql.lit(2 * leaseMs)}`)
     .execute();
-  if (live.length > 0) throw new Error(`Replicas of the cell are running (${live.length}). Stop them first. One that was killed counts for ten seconds.`);
+  if (live.length > 0)
+    throw new Error(
+      `Replicas of the cell are running (${live.length}). Stop them first. One that was killed counts for ten seconds.`,
+    );
 }
 
 async function read(place: Place, draft: Draft): Promise<Replaced> {
@@ -97,5 +101,6 @@ async function laterIn({ db, rowsOf }: Snapshot, draft: Draft): Promise<Later> {
     erasedPrincipals: (await all(rowsOf("tombstones"), ({ kind }) => kind === "principal")).map(({ id }) => id),
     records: await all(rowsOf("fabric_records")),
     allowances: await all(rowsOf("allowances")),
+    custody: await all(rowsOf("custody")),
   };
 }

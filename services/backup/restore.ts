@@ -11,6 +11,7 @@ import { tryLock } from "../store/locks.ts";
 import { lockOutCell } from "../store/move.ts";
 import { placeOf } from "./back-up.ts";
 import { type Carried, carryForward } from "./carry.ts";
+import { closeFences, liftFences } from "./custody.ts";
 import { type Draft, type Lines, readDraft } from "./draft.ts";
 import { descentOf, type Epoch, openEpoch } from "./epoch.ts";
 import { type Header, otherKeyFiles } from "./format.ts";
@@ -96,8 +97,11 @@ async function replace(config: CellConfig, draft: Draft, replaced: Replaced, wis
   if (replaced.kind !== "none") await wishes.confirm(questionOf(replaced, header));
 
   const epoch = await openEpoch(draft, descent);
+  const later = descent.isOtherLog ? undefined : readable?.later;
+  const custody = await liftFences(db);
   const settled = await settle(db, epoch.log);
-  const carried = readable && !descent.isOtherLog ? await carryForward(db, epoch.log, readable.later) : null;
+  const carried = later ? await carryForward(db, epoch.log, later) : null;
+  await closeFences(db, custody, later?.custody);
   await db.destroy();
 
   const aside = join(folder.root, "replaced", new Date().toISOString().replace(/[-:]/g, ""));

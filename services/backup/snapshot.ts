@@ -67,7 +67,9 @@ export async function openSnapshot(place: Place): Promise<Snapshot | undefined> 
     // A schema may have somebody else's tables too, and those of a newer Cloister cannot be told from them.
     const tables = all
       .filter((name) => ownTables.includes(name) || isNewer(applied))
-      .filter((name) => name !== sealTable && !name.startsWith(indexTable) && !/^(sqlite|kysely)_/.test(name));
+      .filter((name) => name !== sealTable && !name.startsWith(indexTable) && !/^(sqlite|kysely)_/.test(name))
+      // Last, since its rows close other tables to writes.
+      .sort((one, other) => Number(one === "custody") - Number(other === "custody"));
     const read = "file" in place ? iterated : fetched;
     const rowsOf = (table: string): AsyncIterable<Row> | Row[] => (tables.includes(table) ? read(db, table) : []);
     return { db, migrations: applied, head, tables, rowsOf: rowsOf as Snapshot["rowsOf"], close };

@@ -40,7 +40,7 @@ export async function keepCustody(db: Kysely<unknown>, { text, dialect }: Column
               when ${moving(change === "delete" ? "old" : "new")} begin select raise(abort, '${fenced}'); end`,
           )
         : [
-            `create function ${table}_fence() returns trigger language plpgsql as $$
+            `create or replace function ${table}_fence() returns trigger language plpgsql as $$
               declare changed ${table} := coalesce(new, old);
               begin if ${moving("changed")} then raise '${fenced}'; end if; return changed; end $$`,
             `create trigger fence before insert or update or delete on ${table}

@@ -1,0 +1,20 @@
+import type { Custody } from "../../cells/workspace/custody.ts";
+import { compact } from "../store/erase/compact.ts";
+import { deleteContent } from "../store/moving/clearing.ts";
+import type { Database } from "../store/tables.ts";
+
+/** A workspace that was moving at the backup takes no writes, and its runs and people must be seen to as well. */
+export function liftFences(db: Database): Promise<Custody[]> {
+  return db.deleteFrom("custody").returningAll().execute();
+}
+
+/** A move that has since passed its point of no return stands, so that no workspace is on two cells. */
+export async function closeFences(db: Database, backedUp: Custody[], later: Custody[] = []): Promise<void> {
+  const decided = later.filter(({ state }) => ["left", "cleared", "here"].includes(state));
+  const latest = new Map([...backedUp, ...decided].map((each) => [each.workspace, each]));
+  for (const { workspace, state, peer, move } of latest.values()) {
+    const custody = { workspace, state, peer, move };
+    await db.insertInto("custody").values(custody).execute();
+    if (state === "cleared" && (await deleteContent(db, "sqlite", custody))) await compact.sqlite(db);
+  }
+}
