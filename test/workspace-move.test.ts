@@ -3,8 +3,11 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { verify } from "../cells/proof/library.ts";
+import { sign } from "../services/cli/fabric/decrees.ts";
+import type { Composition } from "../services/compose.ts";
 import { withRoot } from "../services/fabric/root.ts";
 import { Move, type Wishes } from "../services/moving/new-home.ts";
+import { serveMoves } from "../services/moving/old-home.ts";
 import { checkTree } from "../services/store/copy-tables.ts";
 import { cargo, consideredTables } from "../services/store/moving/cargo.ts";
 import { openPostgres } from "../services/store/postgres.ts";
@@ -13,7 +16,7 @@ import type { Store } from "../services/store/store.ts";
 import type { Database } from "../services/store/tables.ts";
 import { type Chat, calling, Person, playedBy, stepping } from "./support/assistant.ts";
 import { eventually, legal, type TestCell } from "./support/cell.ts";
-import { emptyFabric, inside, type TestFabric } from "./support/fabric.ts";
+import { emptyFabric, inside, serveInside, type TestFabric } from "./support/fabric.ts";
 import { type FakeVendor, type Json, startFakeVendor } from "./support/fake-vendor.ts";
 import { type Server, startPostgres, startRedis } from "./support/servers.ts";
 
@@ -33,6 +36,7 @@ const policyAt = (home: string, more: object = { firstHome: "eu-1" }) => ({
 let fabric: TestFabric<"eu-1" | "eu-2" | "eu-low">;
 let sqlite: TestCell;
 let postgres: TestCell;
+let postgresParts: Composition;
 let servers: Server[];
 let vendor: FakeVendor;
 let anna: Person;
@@ -48,6 +52,8 @@ async function withDatabase<Result>(cell: TestCell, use: (db: Database) => Promi
     : openSqlite(join(cell.folder, "data/cloister.db")));
   return use(db).finally(() => db.destroy());
 }
+
+const within: typeof inside = (cell, use) => (cell === postgres ? use(postgresParts) : inside(cell, use));
 
 const tablesOf = async (db: Database) => (await db.introspection.getTables()).map(({ name }) => name);
 const rowsOf = async (db: Database, table: string) => (await sql`select * from ${sql.table(table)}`.execute(db)).rows;
@@ -92,7 +98,7 @@ function moveTo(
   watch: (name: string, ...given: Json[]) => unknown = () => {},
   more: Partial<Wishes> = {},
 ) {
-  return inside(cell, async ({ get }) => {
+  return within(cell, async ({ get }) => {
     const real: Json = await get("store");
     const store = new Proxy({} as Store, {
       get:
@@ -130,7 +136,8 @@ beforeAll(async () => {
   sqlite.key = postgres.key = await fabric.createKey({ user: "anna", workspace: "legal" });
   anna = new Person(sqlite, sqlite.key);
   neighbour = new Person(sqlite, await fabric.createKey({ user: "anna", workspace: "other" }));
-  await Promise.all([sqlite.start(), postgres.start()]);
+  [postgresParts] = await Promise.all([serveInside(postgres), sqlite.start()]);
+  serveMoves({ node: (await postgresParts.get("fabric"))!, store: await postgresParts.get("store") });
   await fabric.joined([sqlite, postgres]);
 
   await anna.upload("lease.txt", "The harbour lease ends when the quokkas migrate.");
@@ -158,6 +165,7 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
+  await postgresParts.close();
   await fabric.stop();
   await Promise.all([vendor.close(), ...servers.map((server) => server.stop())]);
 });
@@ -182,9 +190,9 @@ it("refuses a cell that the policy does not name, or that is not cleared for a l
 });
 
 it("signs a new home only when told to, and then serves nothing until the move", async () => {
-  const apply = ["fabric", "apply", await fabric.writePolicy(policyAt("eu-2", {})), "--root", fabric.root];
-  expect((await sqlite.run(apply)).stderr).toContain("changes from eu-1 to eu-2. Pass --move");
-  expect((await sqlite.run([...apply, "--move"])).status).toBe(0);
+  const [file, root] = [await fabric.writePolicy(policyAt("eu-2", {})), fabric.root];
+  await expect(sign(file, { root })).rejects.toThrow("changes from eu-1 to eu-2. Pass --move");
+  expect((await sqlite.run(["fabric", "apply", file, "--root", root, "--move"])).status).toBe(0);
   await eventually(
     async () => (await refusalOn(postgres)) === "overloaded" && (await refusalOn(sqlite)) === "wrong_cell",
   );
@@ -218,7 +226,7 @@ it("can be called off after a whole copy, which is then deleted", async () => {
 it("moves all to PostgreSQL, though each cell dies on the way", async () => {
   await rehome(postgres, sqlite);
   const counts = (cell: TestCell) =>
-    inside(cell, async ({ get }) => (await (await get("store")).inventoryOf("legal")).rows);
+    within(cell, async ({ get }) => (await (await get("store")).inventoryOf("legal")).rows);
   const vectors = async (db: Database) =>
     (await db.selectFrom("passage_vectors").selectAll().orderBy("id").execute()).map(({ vector }) => vector);
   const [rows, embedded] = [await counts(sqlite), await withDatabase(sqlite, vectors)];
@@ -229,6 +237,7 @@ it("moves all to PostgreSQL, though each cell dies on the way", async () => {
     name === "landPage" && load.table === "passages" && sqlite.signal("SIGKILL");
   await expect(moveTo(postgres, killOld)).rejects.toThrow("eu-1 cannot be reached");
   await sqlite.start();
+  await fabric.joined([sqlite, postgres]);
   // The old home has let go, and the new one has not taken over.
   await expect(moveTo(postgres, crashBefore("swapCustody here"))).rejects.toThrow("crashed");
   expect(await refusalOn(postgres)).toBe("overloaded");
@@ -293,6 +302,9 @@ it("moves back to SQLite by the command, with a row of several megabytes, and er
 
 it("starts empty only when asked to, and when no live cell has the content", async () => {
   await fabric.apply(policyAt("eu-2"));
+  await eventually(
+    async () => (await postgresParts.get("policy")).current.workspaces.get("legal")!.homes.workspace === "eu-2",
+  );
   await expect(moveTo(postgres, undefined, { empty: true })).rejects.toThrow("eu-1 has legal");
   await sqlite.signal("SIGKILL");
   await expect(moveTo(postgres)).rejects.toThrow("No live cell has legal");

@@ -26,6 +26,17 @@ it.each([
   expect([document.workspaces[0]!.home, document.organizations[0]!.home, problems]).toEqual([home, home, []]);
 });
 
+it.each([
+  ["is kept when the home changes", { home: "de" }, "fr", "de", 1],
+  ["stays the first", { home: "fr", firstHome: "us" }, "de", "us", 1],
+  ["stays while the home does", { home: "fr", firstHome: "de" }, "fr", "de", 0],
+  ["is left out when it is the home again", { home: "fr", firstHome: "de" }, "de", undefined, 1],
+  ["is no cell that was never enrolled", { home: "xx" }, "de", undefined, 0],
+])("a workspace's first home %s", (_, before, home, first, count) => {
+  const { document, moves } = withHomes(policyOf({ home }), policyOf(before), cells);
+  expect([document.workspaces[0]!.firstHome, moves.length]).toEqual([first, count]);
+});
+
 it("refuses a home outside the pin", () => {
   expect(withHomes(policyOf({ residency: ["eu"], home: "us" }), undefined, cells).problems).toHaveLength(1);
 });

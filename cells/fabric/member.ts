@@ -1,5 +1,6 @@
 import type { Tier } from "../policy/words.ts";
 import type { ModelListing } from "../turn/site.ts";
+import type { Protocols } from "./protocol.ts";
 
 /** A model as its cell announces it. */
 export type Offer = { listing: ModelListing; digest: string | null; loaded: boolean };
@@ -15,6 +16,8 @@ export type Member = {
   /** Where clients reach it. */
   url: string;
   version: string;
+  protocols: Protocols;
+  /** It is sent no turns. So is one that shares no protocol with this process. */
   draining: boolean;
   /** Running or queued. */
   turns: number;

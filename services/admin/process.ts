@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Member } from "../../cells/fabric/member.ts";
+import { isCompatible } from "../../cells/fabric/protocol.ts";
 
 /** A process as the admin API shows it, and as replicas tell each other. */
 export const processSchema = z.object({
@@ -15,11 +16,21 @@ export const processSchema = z.object({
   revocationsVersion: z.int(),
   version: z.string(),
   url: z.string(),
+  // An older replica does not say.
+  protocol: z.int().default(1),
+  incompatible: z.boolean().default(false),
 });
 
 export type Process = z.output<typeof processSchema>;
 
-export function processOf({ catalog, conversations: _, region, clearance, ...member }: Member): Process {
+export function processOf({ catalog, conversations: _, region, clearance, protocols, ...member }: Member): Process {
   const models = [...catalog].map(([name, { loaded }]) => ({ name, loaded }));
-  return processSchema.parse({ ...member, region: region ?? "", clearance: clearance ?? "", models });
+  return processSchema.parse({
+    ...member,
+    region: region ?? "",
+    clearance: clearance ?? "",
+    models,
+    protocol: protocols.newest,
+    incompatible: !isCompatible(protocols),
+  });
 }

@@ -1,6 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Certificate } from "../../cells/fabric/certificate.ts";
 import type { Member, Offer } from "../../cells/fabric/member.ts";
+import { isCompatible } from "../../cells/fabric/protocol.ts";
 import { tiers } from "../../cells/policy/words.ts";
 import { attachmentKinds } from "../../cells/turn/message.ts";
 import type * as wire from "../../proto/cloister/fabric/v1/fabric_pb.ts";
@@ -18,7 +19,19 @@ export function encodeMember(member: Member): Omit<MessageInitShape<typeof wire.
     digest: digest ?? undefined,
     loaded,
   }));
-  return { instance, url, version, tier, draining, turns, offers, conversations: [...member.conversations] };
+  const { newest: newestProtocol, oldest: oldestProtocol } = member.protocols;
+  return {
+    instance,
+    url,
+    version,
+    newestProtocol,
+    oldestProtocol,
+    tier,
+    draining,
+    turns,
+    offers,
+    conversations: [...member.conversations],
+  };
 }
 
 export function decodeMember(
@@ -26,7 +39,9 @@ export function decodeMember(
   { cell, region, clearance }: Certificate,
   versions: Pick<Member, "policyVersion" | "revocationsVersion">,
 ): Member {
-  const { instance, url, version, draining, turns } = heartbeat;
+  const { instance, url, version, turns } = heartbeat;
+  const protocols = { oldest: heartbeat.oldestProtocol || 1, newest: heartbeat.newestProtocol || 1 };
+  const draining = heartbeat.draining || !isCompatible(protocols);
   const tier = tiers.find((known) => known === heartbeat.tier) ?? "off";
   const catalog = new Map(heartbeat.offers.map((offer) => [offer.name, decodeOffer(offer)]));
   const conversations = new Set(heartbeat.conversations);
@@ -38,6 +53,7 @@ export function decodeMember(
     tier,
     url,
     version,
+    protocols,
     draining,
     turns,
     ...versions,

@@ -18,12 +18,20 @@ import type { Hops } from "../telemetry/hops.ts";
 import { encodeEmbeddings, encodeEvent } from "../wire/answer.ts";
 import { unreadable } from "../wire/enum-codec.ts";
 import { decodeChatRequest, decodeEmbeddingRequest } from "../wire/request.ts";
+import { hasUnknownFields } from "../wire/unknown-fields.ts";
 import type { Handler, Peer } from "./peers.ts";
 
 /** Runs other cells' round-trips on this cell's local models. The turn, and its receipt, stay with the borrower. */
 export function lending(cell: Cell, running: RunningTurns, hops: Hops): Handler {
   return async function* (bytes, from, signal): AsyncGenerator<Uint8Array> {
     const asked = fromBinary(BorrowRequestSchema, bytes);
+    if (hasUnknownFields(asked))
+      throw new Fault(
+        notice(
+          "model_unavailable",
+          `${cell.id} runs an older Cloister, which does not understand all of this request.`,
+        ),
+      );
     const { workspace, request } = asked;
     // One cell's word for a principal must not reach a prefix that another's has left.
     const principal = `${from.cell}/${asked.principal}`;

@@ -3,7 +3,7 @@ import { openDecree, type SignedDecree } from "../../cells/fabric/decree.ts";
 import type { Membership } from "../../cells/fabric/membership.ts";
 import { type Placement, Placer, type Preference } from "../../cells/fabric/placement.ts";
 import type { Policy } from "../../cells/policy/policy.ts";
-import { policySchema } from "../../cells/policy/schema.ts";
+import { type PolicyDocument, policySchema } from "../../cells/policy/schema.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Who, Wish } from "../../cells/turn/site.ts";
 import type { Store } from "../store/store.ts";
@@ -15,6 +15,7 @@ import { Follower } from "./follower.ts";
 import { Heartbeats } from "./heartbeats.ts";
 import { KeyRecords } from "./key-records.ts";
 import type { Presence } from "./presence.ts";
+import { requireReadable, serveReadability } from "./readers.ts";
 import type { Records } from "./records.ts";
 import { Roster } from "./roster.ts";
 import { Switchboard } from "./switchboard.ts";
@@ -105,6 +106,7 @@ export class FabricNode implements Fabric {
     this.keys = new KeyRecords({ ...shared, roster: this.roster });
     this.#follower = new Follower({ ...shared, charter, keys: this.keys, roster: this.roster, tried });
     this.peers = new Switchboard({ ...shared, heartbeats, unexpected: observer.unexpected });
+    serveReadability(this.peers);
     this.placer = new Placer(heartbeats.members);
     presence.versions = charter.versions;
   }
@@ -185,7 +187,9 @@ export class FabricNode implements Fabric {
 
   async publish(signed: string, by?: string): Promise<Decree> {
     const decree = this.read(signed);
-    await this.charter.publish(this.#open(signed), by);
+    const opened = this.#open(signed);
+    if (decree.kind === "policy") await requireReadable(this.peers, opened.body as PolicyDocument);
+    await this.charter.publish(opened, by);
     return decree;
   }
 

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Member, Offer } from "../../cells/fabric/member.ts";
+import { ownProtocols } from "../../cells/fabric/protocol.ts";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { version } from "../config/version.ts";
 
@@ -45,6 +46,7 @@ export class Presence {
       tier,
       url,
       version,
+      protocols: ownProtocols,
       ...load,
       ...this.versions,
       catalog: offers(),

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { LRUCache } from "lru-cache";
 import type { Member } from "../../cells/fabric/member.ts";
+import { buildOf, isCompatible } from "../../cells/fabric/protocol.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { HelloSchema } from "../../proto/cloister/fabric/v1/fabric_pb.ts";
 import type { Call } from "./call.ts";
@@ -79,6 +80,7 @@ export class Switchboard implements Peers {
     const certificate = heartbeats.certificateOf(to);
     if (!bus.connected || !certificate || authority.objectionTo(certificate))
       throw new Unreachable(`${to.cell} cannot be reached.`);
+    if (!isCompatible(to.protocols)) throw new Unreachable(`${to.cell} runs ${buildOf(to)}, which is incompatible.`);
     const id = randomBytes(12).toString("hex");
     const link = new Link({ id, instance: to.instance, certificate, dialled: true }, this.#owner);
     const noise = handshake(authority.identity, id, to.instance, certificate.sealKey);
@@ -173,7 +175,8 @@ export class Switchboard implements Peers {
 
   #handlerOf(method: string): Handler {
     const handler = this.#handlers.get(method);
-    if (!handler) throw new Fault(notice("overloaded", "The other cell does not serve this call."));
+    if (!handler)
+      throw new Fault(notice("overloaded", "The other cell does not serve this call. It may run an older Cloister."));
     return handler;
   }
 

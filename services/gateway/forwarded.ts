@@ -1,20 +1,22 @@
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
-import { Fault, notice } from "../../cells/turn/notice.ts";
+import { Fault } from "../../cells/turn/notice.ts";
 import { ForwardRequestSchema, ForwardResponseSchema } from "../../proto/cloister/fabric/v1/fabric_pb.ts";
 import type { Handler } from "../fabric/peers.ts";
 import { authenticate, keyOf, type TurnContext } from "./context.ts";
 import { turnEndpoints } from "./endpoints.ts";
 import type { Outlet } from "./outlet.ts";
 import { tooLarge } from "./read-body.ts";
-import { takeTurn } from "./take-turn.ts";
+import { type TurnEndpoint, takeTurn } from "./take-turn.ts";
+import { requireUnderstood } from "./understanding.ts";
 
 /** A turn that another cell hands over. It is checked from its key onwards, as a client's is. */
 export function forwardedTurns(context: TurnContext, maxBodyBytes: number): Handler {
   const { keys, running, fabric } = context;
   return async function* (bytes, from, left): AsyncGenerator<Uint8Array, Uint8Array | undefined> {
-    const { via, headers, body, sovereign } = fromBinary(ForwardRequestSchema, bytes);
-    const endpoint = Object.values(turnEndpoints).find((each) => each.via === via);
-    if (!endpoint) throw new Fault(notice("overloaded", "The other cell is too old to serve this kind of request."));
+    const request = fromBinary(ForwardRequestSchema, bytes);
+    requireUnderstood(request);
+    const { via, headers, body, sovereign } = request;
+    const endpoint = Object.values(turnEndpoints).find((each) => each.via === via) as TurnEndpoint;
     if (fabric?.charter.behind) await fabric.caughtUp();
     // The forwarder then tries another cell.
     const unfit = fabric?.refusal;

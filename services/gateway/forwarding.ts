@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { Member } from "../../cells/fabric/member.ts";
 import type { Placement, Preference } from "../../cells/fabric/placement.ts";
+import { buildOf } from "../../cells/fabric/protocol.ts";
 import type { Field } from "../../cells/turn/contents.ts";
 import { unsatisfiable } from "../../cells/turn/elsewhere.ts";
 import { labelInPassing } from "../../cells/turn/guards.ts";
@@ -9,15 +10,15 @@ import { Fault, notice } from "../../cells/turn/notice.ts";
 import { siteOf, standingOf } from "../../cells/turn/site.ts";
 import type { Turn } from "../../cells/turn/turn.ts";
 import { ForwardRequestSchema, ForwardResponseSchema } from "../../proto/cloister/fabric/v1/fabric_pb.ts";
+import { version } from "../config/version.ts";
 import type { FabricNode } from "../fabric/node.ts";
 import { Unreachable } from "../fabric/peers.ts";
 import { keyOf, type TurnContext } from "./context.ts";
 import type { Arrival, Parsed } from "./take-turn.ts";
+import { heededFields, isMisunderstanding, passedHeaders } from "./understanding.ts";
 
 const maxTries = 3;
 const taggedChars = 1024;
-
-const passedHeaders = ["x-cloister-label", "x-cloister-degrade", "x-cloister-agent", "x-cloister-session"];
 
 type Context = TurnContext & { fabric: FabricNode };
 
@@ -52,6 +53,8 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
     }
     // A link that lost one packet is made again, once.
     if (outcome !== "lost" || tries > 1) avoid.add(to);
+    if (isMisunderstanding(outcome))
+      for (const member of fabric.members.all()) if (buildOf(member) === buildOf(to)) avoid.add(member);
     failure =
       outcome === "lost"
         ? undefined
@@ -65,6 +68,9 @@ export async function forwardIfPlaced(context: Context, passage: Passage): Promi
     );
   if (placement.kind !== "here")
     throw failure ?? new Fault(unsatisfiable(cell, standingOf(cell, turn.policy, principal, turn.label)));
+  // This cell would only say that it has no such model.
+  const hasModel = parsed.model === "auto" ? cell.catalog.size > 0 : cell.catalog.has(parsed.model);
+  if (isMisunderstanding(failure) && !hasModel) throw failure;
   if (tag !== undefined) fabric.presence.answered(tag);
   return false;
 }
@@ -94,6 +100,7 @@ async function handOver(
     headers,
     body,
     sovereign: siteOf(cell).tier !== "full",
+    heeded: to.version === version ? [] : heededFields(turn.caller.via, body),
   });
   let whole = false;
   to.turns++;

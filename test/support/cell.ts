@@ -40,12 +40,15 @@ export const legal = {
   members,
 };
 
-export function cloister(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv | undefined } = {}) {
+export function cloister(
+  args: string[],
+  options: { input?: string; env?: NodeJS.ProcessEnv | undefined; program?: string } = {},
+) {
   return new Promise<{ status: number; stdout: string; stderr: string }>((resolve) => {
     const env = { ...process.env, ...options.env };
     const child = execFile(
       process.execPath,
-      [...nodeFlags, cliPath, ...args],
+      [...nodeFlags, options.program ?? cliPath, ...args],
       { env, maxBuffer: 2 ** 28 },
       (error, stdout, stderr) => resolve({ status: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
     );
@@ -70,6 +73,8 @@ export class TestCell {
   /** Anna's, in the workspace `legal`. */
   key = "";
   logs = "";
+  /** The build that serves it and runs its commands. */
+  program = cliPath;
   #process: ChildProcess | undefined;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
@@ -84,7 +89,7 @@ export class TestCell {
   }
 
   run(args: string[], input = "") {
-    return cloister([...args, "--config", this.config], { input, env: this.#env });
+    return cloister([...args, "--config", this.config], { input, env: this.#env, program: this.program });
   }
 
   async createKey(user: string, workspace = "legal", ...more: string[]) {
@@ -112,7 +117,15 @@ export class TestCell {
   async start(prefix: string[] = []) {
     const address = join(this.folder, "data/address");
     await rm(address, { force: true });
-    const [command, ...args] = [...prefix, process.execPath, ...nodeFlags, cliPath, "serve", "--config", this.config];
+    const [command, ...args] = [
+      ...prefix,
+      process.execPath,
+      ...nodeFlags,
+      this.program,
+      "serve",
+      "--config",
+      this.config,
+    ];
     const child = spawn(command!, args, { env: { ...process.env, ...this.#env }, stdio: ["ignore", "ignore", "pipe"] });
     child.stderr.setEncoding("utf8").on("data", (text) => {
       if (this.logs.length < 2 ** 24) this.logs += text;

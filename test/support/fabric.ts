@@ -5,10 +5,11 @@ import { stringify } from "yaml";
 import { withHomes } from "../../cells/fabric/homes.ts";
 import { policySchema } from "../../cells/policy/schema.ts";
 import { withCell } from "../../services/cli/cell.ts";
-import type { Composition } from "../../services/compose.ts";
+import { type Composition, compose } from "../../services/compose.ts";
 import { loadConfig } from "../../services/config/load.ts";
 import { acceptGrant, requestEnrolment } from "../../services/fabric/identity.ts";
 import { createRoot, withRoot } from "../../services/fabric/root.ts";
+import { startGateway } from "../../services/gateway/gateway.ts";
 import { idOfKey, type NewKey } from "../../services/keys/api-keys.ts";
 import { type CellSetup, eventually, legal, type TestCell, writeCell } from "./cell.ts";
 import { type Server, startNats } from "./servers.ts";
@@ -114,4 +115,15 @@ export async function startFabric<Id extends string>(
     throw error;
   }
   return fabric;
+}
+
+/** Serves a cell's API from this process, which costs far less than one of its own. */
+export async function serveInside(cell: TestCell): Promise<Composition> {
+  const parts = compose({ ...(await loadConfig(cell.config)), logLevel: "error" }, { brief: true });
+  const context = await parts.get("gateway");
+  const gateway = await startGateway(parts.config.http, context);
+  cell.url = gateway.url;
+  context.fabric!.presence.activity.url = gateway.url;
+  context.fabric!.announce();
+  return { ...parts, close: () => gateway.close(new AbortController().signal).then(parts.close) };
 }

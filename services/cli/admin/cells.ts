@@ -19,6 +19,10 @@ export function cells(options: Target & { watch?: true }): Promise<void> {
   );
 }
 
+function stateOf({ incompatible, draining }: { incompatible: boolean; draining: boolean }): string {
+  return incompatible ? "incompatible" : draining ? "draining" : "serving";
+}
+
 function printCells({ cells, fabric }: Answered<"listCells" | "watchCells">): void {
   printTable(cells, {
     CELL: ({ cell }) => cell,
@@ -26,11 +30,11 @@ function printCells({ cells, fabric }: Answered<"listCells" | "watchCells">): vo
     REGION: ({ region }) => region,
     CLEARANCE: ({ clearance }) => clearance,
     TIER: ({ tier }) => tier,
-    STATE: (each) =>
-      each === cells[0] && fabric && fabric.state !== "joined" ? fabric.state : each.draining ? "draining" : "serving",
+    STATE: (each) => (each === cells[0] && fabric && fabric.state !== "joined" ? fabric.state : stateOf(each)),
     TURNS: ({ turns }) => turns,
     ...(fabric && { POLICY: (each) => each.policyVersion, REVOCATIONS: (each) => each.revocationsVersion }),
     VERSION: ({ version }) => version,
+    ...(fabric && { PROTOCOL: (each) => each.protocol || 1 }),
     URL: ({ url }) => url,
     MODELS: ({ models }) => models.map(({ name, loaded }) => (loaded ? name : `${name} (unloaded)`)).join(", "),
   });

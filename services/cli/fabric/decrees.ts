@@ -5,11 +5,15 @@ import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { maxYamlMb, parseYaml } from "../../config/yaml-file.ts";
 import { maxDecreeMb } from "../../fabric/charter.ts";
+import { meet } from "../../fabric/meeting.ts";
 import type { FabricNode } from "../../fabric/node.ts";
 import { type Root, withRoot } from "../../fabric/root.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
 import { print, printJson, say } from "../output.ts";
+
+/** More than the time between two heartbeats. */
+const meetMs = 1500;
 
 type Options = CellOption & { json?: true };
 
@@ -97,7 +101,10 @@ async function publish(options: Options, signed: (node: FabricNode) => Promise<s
     throw new UsageError("This cell's cell.yaml has no `fabric`, so there is no NATS to publish through.");
   await withCell({ ...config, logLevel: "error" }, async ({ get }) => {
     const node = (await get("fabric")) as FabricNode;
-    const { kind, version, digest } = await node.publish(await signed(node));
+    const text = await signed(node);
+    // To learn which versions run. A revocation waits for nothing.
+    if (node.read(text).kind === "policy") await meet(node, meetMs);
+    const { kind, version, digest } = await node.publish(text);
     if (options.json) printJson({ kind, version, digest });
     else print(`Published version ${version} of the ${kind} (${digest.slice(0, 12)}).`);
   });

@@ -1,6 +1,7 @@
 import type { Member } from "../../../cells/fabric/member.ts";
 import { Membership } from "../../../cells/fabric/membership.ts";
 import { Placer } from "../../../cells/fabric/placement.ts";
+import { ownProtocols } from "../../../cells/fabric/protocol.ts";
 import { compilePolicy } from "../../../cells/policy/policy.ts";
 import { policySchema } from "../../../cells/policy/schema.ts";
 import { Random } from "../../train/random.ts";
@@ -28,6 +29,7 @@ function memberOf(at: number, region: string): Member {
     version: "",
     draining: false,
     turns: Math.floor(random.next() * 16),
+    protocols: ownProtocols,
     policyVersion: 1,
     revocationsVersion: 0,
     catalog: new Map(
