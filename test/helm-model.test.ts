@@ -1,31 +1,51 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { afterEach, beforeEach, expect, it, onTestFinished } from "vitest";
 import { textOfGrant } from "../services/fabric/identity.ts";
 import { createRoot, requestSchema, withRoot } from "../services/fabric/root.ts";
+import { signFolder } from "../services/models/sign.ts";
 import { cloister, eventually } from "./support/cell.ts";
 import { exampleValues, type Install, type Release, render, type Values } from "./support/kubernetes-chart.ts";
 import { admits, clusterDns, hostOf, selects } from "./support/kubernetes-network.ts";
 import { modelThreads, testModel } from "./support/models.ts";
 import { Kubelet, Pod } from "./support/pod.ts";
 import { freePort, startPostgres, startRedis } from "./support/servers.ts";
+import { newKeys, toyGguf } from "./support/toy-models.ts";
 
 let kubelet: Kubelet;
 
-beforeEach(async () => {
+beforeEach(() => {
   kubelet = new Kubelet();
-  const { bundle, publicKeyPem } = await testModel("tiny");
-  cpSync(bundle.folder, kubelet.folderOf("claim", "model-bundles", "chat"), { recursive: true });
-  kubelet.project("configMap", "model-signer", { "signer.pub": publicKeyPem });
 });
 afterEach(() => kubelet.stop());
+
+const bundleFolder = () => kubelet.folderOf("claim", "model-bundles", "chat");
+
+/** The examples' model, without the search for a GPU and with no more context than a test needs. */
+const models = [{ name: "chat", bundle: "chat", device: "cpu", contextTokens: 256, sequences: 1 }];
+
+async function offerRealModel(): Promise<void> {
+  const { bundle, publicKeyPem } = await testModel("tiny");
+  cpSync(bundle.folder, bundleFolder(), { recursive: true });
+  kubelet.project("configMap", "model-signer", { "signer.pub": publicKeyPem });
+}
+
+/** For a test in which nothing loads it. */
+async function offerToyModel(): Promise<void> {
+  const { privateKey, publicKey } = newKeys();
+  writeFileSync(join(bundleFolder(), "model.gguf"), toyGguf());
+  await signFolder(bundleFolder(), privateKey, {});
+  const pem = publicKey.export({ type: "spki", format: "pem" }).toString();
+  kubelet.project("configMap", "model-signer", { "signer.pub": pem });
+}
 
 /** Pods share this machine's ports and cores. */
 async function sharing(): Promise<Values> {
   const [http, admin, metrics] = await Promise.all([0, 1, 2].map(async () => ({ port: await freePort() })));
-  return { http, admin, metrics, preStopSeconds: 0, inference: { threads: modelThreads } };
+  return { http, admin, metrics, models, preStopSeconds: 0, inference: { threads: modelThreads } };
 }
 
 const deploy = async (install: Install) => kubelet.apply(await render(install));
@@ -48,6 +68,7 @@ function ask(pod: Pod, key: string, more = {}): Promise<Response> {
 const annasKey = "key create --user anna --workspace legal";
 
 it("runs the sovereign example: it answers, reloads its policy, drains, and starts again", async () => {
+  await offerRealModel();
   const values = { ...(await sharing()), runAs: { user: 1_000_123_456, group: 4321 } };
   const release = await deploy({ example: "sovereign", values });
   const pod = new Pod(kubelet, release.workload);
@@ -79,14 +100,10 @@ it("runs the sovereign example: it answers, reloads its policy, drains, and star
   const { ino } = statSync(weights);
   await new Pod(kubelet, release.workload).initialise();
   expect(statSync(weights).ino).toBe(ino);
-
-  const stopped = await deploy({ example: "sovereign", values: { ...values, maintenance: true } });
-  const idle = new Pod(kubelet, stopped.workload);
-  await idle.start();
-  expect(await idle.cloister("key list")).toContain("anna");
 });
 
 it("fills the GPU example's volume from an image, mends a damaged copy, and refuses an altered bundle", async () => {
+  await offerToyModel();
   const source = kubelet.folderOf("claim", "model-bundles");
   kubelet.images[exampleValues("gpu").bundles.image] = [{ from: source, to: "/bundles" }];
   const pod = new Pod(kubelet, (await deploy({ example: "gpu" })).workload);
@@ -102,7 +119,8 @@ it("fills the GPU example's volume from an image, mends a damaged copy, and refu
   await expect(pod.initialise()).rejects.toThrow("was altered");
 });
 
-it("runs the replicated example on keys that were made beforehand", async () => {
+it("runs the replicated example on keys that were made beforehand, and rotates them in maintenance", async () => {
+  await offerToyModel();
   const [postgres, redis] = await Promise.all([startPostgres(), startRedis()]);
   onTestFinished(async () => void (await Promise.all([postgres.stop(), redis.stop()])));
   const desk = kubelet.folderOf("desk");
@@ -125,7 +143,7 @@ it("runs the replicated example on keys that were made beforehand", async () => 
     return pod;
   };
   const [one, other] = await Promise.all([
-    replica("one", { models: [{ name: "chat", bundle: "chat" }] }),
+    replica("one", { metrics: { enabled: false } }),
     replica("other", { persistence: { enabled: false }, models: [], metrics: { enabled: false } }),
   ]);
   const key = await other.cloister(annasKey);
@@ -135,9 +153,17 @@ it("runs the replicated example on keys that were made beforehand", async () => 
   const get = (path: string) => fetch(other.urlOf("http") + path, { headers: { authorization: `Bearer ${key}` } });
   expect((await get(`/v1/receipts/${answer.headers.get("x-cloister-receipt")}`)).status).toBe(200);
   expect(await (await get("/v1/trust")).json()).toMatchObject({ logKeys: trust.logKeys });
+
+  expect(await Promise.all([one.terminate(), other.terminate()])).toEqual([0, 0]);
+  const stopped = await deploy({ name: "one", example: "replicated", values: { maintenance: true } });
+  const idle = new Pod(kubelet, stopped.workload);
+  await idle.start();
+  await eventually(() => idle.logs.includes("stopped for maintenance"));
+  expect(JSON.parse(await idle.cloister("key rotate --json"))).toMatchObject({ from: trust.logKeys[0] });
 });
 
 it("enrols the fabric example's cells with no root key among them, and forwards a turn through its NATS", async () => {
+  await offerRealModel();
   const desk = kubelet.folderOf("desk");
   const [root, regions] = [join(desk, "root"), ["eu", "us", "ap"]];
   // Its lock would block this whole process, so one use waits for the last.
@@ -193,7 +219,7 @@ it("enrols the fabric example's cells with no root key among them, and forwards 
   const annas = await us.cloister(annasKey);
   const answer = await eventually(async () => {
     const tried = await ask(us, annas);
-    return tried.ok ? tried : undefined;
+    return tried.ok ? tried : sleep(200, undefined);
   });
   expect(await answer.text()).toContain("Paris");
   expect(Object.fromEntries(answer.headers)).toMatchObject({
@@ -210,7 +236,7 @@ it("enrols the fabric example's cells with no root key among them, and forwards 
     cells.map(({ release }) => release),
     routePorts,
   );
-});
+}, 300_000);
 
 function expectOnlyNatsAdmitted(releases: Release[], routePorts: number[]): void {
   for (const [at, release] of releases.entries()) {

@@ -75,7 +75,7 @@ persistence:
 # More than one needs `store` and `keysSecret`.
 replicas: 1
 
-# Runs the pod without the cell, for `cloister restore` and other commands that need it stopped.
+# Runs one pod without the cell, for `cloister restore` and other commands that need it stopped.
 maintenance: false
 
 # ---- Pods

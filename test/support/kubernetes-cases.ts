@@ -141,7 +141,12 @@ export const cases = {
   member: { values: member, apis: monitoring },
   region: { values: region },
   openshift: {
-    values: { maintenance: true, fabric: { copies: 5 }, nats: { enabled: true, passwordSecret: "nats" } },
+    values: {
+      maintenance: true,
+      keysSecret: "our-keys",
+      fabric: { copies: 5 },
+      nats: { enabled: true, passwordSecret: "nats" },
+    },
     apis: ["security.openshift.io/v1"],
   },
   open: { values: { policy: "/configmaps/our-policy/policy.yaml", networkPolicy: { enabled: false } } },

@@ -36,7 +36,8 @@ function imageMounts(root: string): Mount[] {
   const links = system.filter((path) => fs.lstatSync(path).isSymbolicLink());
   for (const path of links) fs.symlinkSync(fs.readlinkSync(path), root + path);
   fs.mkdirSync(join(root, "opt/bin"), { recursive: true });
-  const launcher = '#!/bin/sh\nexec /opt/node/bin/node /opt/cloister/dist/services/cli/main.js "$@"\n';
+  const node = `/opt/node/bin/node ${process.env.CLOISTER_TEST_NODE_FLAGS ?? ""}`;
+  const launcher = `#!/bin/sh\nexec ${node} /opt/cloister/dist/services/cli/main.js "$@"\n`;
   fs.writeFileSync(join(root, "opt/bin/cloister"), launcher, { mode: 0o755 });
   return [
     ...system.filter((path) => !links.includes(path)).map((path) => ({ from: path, to: path })),

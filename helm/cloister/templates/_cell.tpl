@@ -116,7 +116,7 @@ logLevel: {{ .Values.logLevel }}
 - { name: data, mountPath: /var/lib/cloister }
 - { name: tmp, mountPath: /tmp }
 {{- if .Values.keysSecret }}
-- { name: keys, mountPath: /var/lib/cloister/keys, readOnly: true }
+- { name: keys, mountPath: {{ if .Values.maintenance }}/keys{{ else }}/var/lib/cloister/keys{{ end }}, readOnly: true }
 {{- end }}
 {{- range $at, $folder := include "cloister.namedFolders" . | splitList " " | compact }}
 - { name: files-{{ $at }}, mountPath: {{ $folder }}, readOnly: true }

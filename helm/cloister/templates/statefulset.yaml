@@ -5,7 +5,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {{- include "cloister.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ int .Values.replicas }}
+  replicas: {{ if .Values.maintenance }}1{{ else }}{{ int .Values.replicas }}{{ end }}
   serviceName: {{ include "cloister.name" . | quote }}
   {{- /* Otherwise a pod that is not ready, such as one that waits for its certificate, is never replaced. */}}
   podManagementPolicy: Parallel
@@ -74,7 +74,18 @@ spec:
           image: {{ include "cloister.image" . | quote }}
           {{- include "cloister.container" . | nindent 10 }}
           {{- if .Values.maintenance }}
-          command: [/bin/sh, -c, "trap exit TERM; while true; do sleep 1; done"]
+          command:
+            - /bin/sh
+            - -ec
+            - |
+              {{- if .Values.keysSecret }}
+              # A restore or a rotation writes a new key. It stays on the volume until it has been put in the Secret.
+              umask 077; cd /var/lib/cloister
+              rmdir keys 2>/dev/null || true; mkdir -p keys
+              for key in /keys/*; do [ -e ".$key" ] || cat "$key" > ".$key"; done
+              {{- end }}
+              trap 'exit 0' TERM; echo The cell is stopped for maintenance.
+              while true; do sleep 1; done
           {{- else }}
           command: [cloister, serve, --config, /etc/cloister/cell.yaml]
           startupProbe:

@@ -215,8 +215,14 @@ spec:
       containers:
         - command:
             - /bin/sh
-            - -c
-            - trap exit TERM; while true; do sleep 1; done
+            - -ec
+            - |
+              # A restore or a rotation writes a new key. It stays on the volume until it has been put in the Secret.
+              umask 077; cd /var/lib/cloister
+              rmdir keys 2>/dev/null || true; mkdir -p keys
+              for key in /keys/*; do [ -e ".$key" ] || cat "$key" > ".$key"; done
+              trap 'exit 0' TERM; echo The cell is stopped for maintenance.
+              while true; do sleep 1; done
           env:
             - name: CLOISTER_CONFIG
               value: /etc/cloister/cell.yaml
@@ -269,6 +275,9 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /keys
+              name: keys
+              readOnly: true
       enableServiceLinks: false
       securityContext:
         fsGroupChangePolicy: OnRootMismatch
@@ -282,6 +291,10 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - name: keys
+          secret:
+            defaultMode: 288
+            secretName: our-keys
   volumeClaimTemplates:
     - metadata:
         name: data
