@@ -1,9 +1,9 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { appendFile, mkdir, mkdtemp, readdir, readFile, realpath, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { Ajv } from "ajv";
 import formats from "ajv-formats";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
@@ -25,18 +25,11 @@ const basics =
   "sh nsenter tar gzip sha256sum cat chmod cp cut dirname find grep ln mkdir mktemp mv readlink rm sed curl";
 let unpacked: string;
 
-function run([program, ...args]: string[], options: { env: NodeJS.ProcessEnv; cwd: string } = { env, cwd: root }) {
-  return new Promise<{ status: unknown; stdout: string; stderr: string }>((resolve) =>
-    execFile(program!, args, options, (error, stdout, stderr) =>
-      resolve({ status: error ? error.code : 0, stdout, stderr }),
-    ),
-  );
-}
-
-async function succeed(...args: Parameters<typeof run>) {
-  const { status, stdout, stderr } = await run(...args);
-  expect(status, stderr).toBe(0);
-  return stdout;
+async function succeed(
+  [program, ...args]: string[],
+  options: { env: NodeJS.ProcessEnv; cwd: string } = { env, cwd: root },
+) {
+  return (await promisify(execFile)(program!, args, { ...options, maxBuffer: 2 ** 26 })).stdout;
 }
 
 beforeAll(async () => {
@@ -48,7 +41,6 @@ beforeAll(async () => {
   const flags = ["--model", bundle.folder, "--model-key", join(root, "signer.pub"), "--out", root, "--level", "0"];
   const command = [process.execPath, "--import", "tsx", "tools/bundle/main.ts", "--allow-unoptimized", ...flags];
   const archive = (await succeed(command, { env: process.env, cwd: checkout })).trim();
-  await succeed(["sha256sum", "--check", `${archive}.sha256`]);
   await succeed(["tar", "-xzf", archive]);
   await rm(archive);
   unpacked = archive.replace(".tar.gz", "");
@@ -84,7 +76,7 @@ it("installs, answers and loads every optional part where there is no route out"
   const up = said.trim().split("\n").at(-1);
   // As a first `up` would leave them, with the admin API on as well.
   await mkdir(home);
-  const settings = { admin: { listen: "127.0.0.1:8081" }, inference: { threads: modelThreads } };
+  const settings = { admin: { listen: "127.0.0.1:8081" }, inference: { threads: modelThreads, memoryBudgetMb: 600 } };
   await writeFile(join(home, "cell.yaml"), firstCell + stringify(settings));
   await writeFile(join(home, "policy.yaml"), firstPolicy);
   const telemetry = { OTEL_METRICS_EXPORTER: "prometheus", OTEL_EXPORTER_PROMETHEUS_HOST: "127.0.0.1" };
@@ -139,14 +131,4 @@ it("installs, answers and loads every optional part where there is no route out"
 
   cell.kill("SIGTERM");
   expect(await once(cell, "exit")).toEqual([0, null]);
-});
-
-it("refuses an altered file, and leaves nothing behind", async () => {
-  await appendFile(join(unpacked, "dist/services/cli/main.js"), "\n");
-  const { status, stderr } = await run([join(unpacked, "install.sh"), "other"]);
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/cli\/main\.js: FAILED.*Nothing was installed/s)]);
-  expect([existsSync(join(root, "other/bin/cloister")), await readdir(join(root, "other/lib/cloister"))]).toEqual([
-    false,
-    [],
-  ]);
 });

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync, symlinkSync,
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, expect, it } from "vitest";
-import { writeChecksums } from "../tools/bundle/archive.ts";
+import { writeArchive, writeChecksums } from "../tools/bundle/archive.ts";
 import { stageModels } from "../tools/bundle/models.ts";
 import { isOptimized } from "../tools/bundle/sqlite.ts";
 import { copyTree } from "../tools/bundle/stage.ts";
@@ -37,6 +37,7 @@ const install = (...args: string[]) =>
 const builds = () => readdirSync(join(root, "prefix/lib/cloister"));
 
 it.each([
+  ["an altered file", () => write("archive/docs/a page.md", "Test"), /a page\.md: FAILED.*Nothing was installed/s],
   ["an added file", () => write("archive/node_modules/pg-native/index.js", ""), /not files.*pg-native/],
   ["a link", () => symlinkSync("docs", join(root, "archive/more")), /not files.*more/],
   ["a missing file", () => rmSync(join(root, "archive/docs/a page.md")), /a page\.md/],
@@ -47,6 +48,12 @@ it.each([
   await change();
   expect(install("prefix")).toMatchObject({ status: 1, stderr: expect.stringMatching(message) });
   expect(builds()).toEqual([]);
+});
+
+it("puts the archive's own checksum beside it", async () => {
+  await smallArchive("1.0.0");
+  await writeArchive(join(root, "archive"), join(root, "a.tar.gz"), 6);
+  expect(spawnSync("sha256sum", ["--check", "a.tar.gz.sha256"], { cwd: root }).status).toBe(0);
 });
 
 it("upgrades beside the old build, and goes back to it", async () => {

@@ -1,15 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createWriteStream, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { createWriteStream, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { sha256OfFile } from "../../services/models/digest.ts";
+import { sha256, sha256OfFile } from "../../services/models/digest.ts";
 
 /** A line as `sha256sum` writes it. */
 async function checksumLine(folder: string, path: string): Promise<string> {
   if (/[\n\r\\]/.test(path)) throw new Error(`${JSON.stringify(path)} has a name that SHA256SUMS cannot hold.`);
-  return `${await sha256OfFile(join(folder, path))}  ${path}\n`;
+  const file = join(folder, path);
+  // Streaming costs more than hashing, for thousands of small files.
+  const digest = statSync(file).size < 2 ** 20 ? sha256(readFileSync(file)) : await sha256OfFile(file);
+  return `${digest}  ${path}\n`;
 }
 
 export async function writeChecksums(folder: string): Promise<void> {
