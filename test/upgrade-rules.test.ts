@@ -9,29 +9,38 @@ import { processOf } from "../services/admin/process.ts";
 import { decodeMember } from "../services/fabric/heartbeat-codec.ts";
 import { turnEndpoints } from "../services/gateway/endpoints.ts";
 import { requestSchemas, requireUnderstood } from "../services/gateway/understanding.ts";
-import { columnTypes } from "../services/store/columns.ts";
-import { migrations } from "../services/store/migrations.ts";
+import { columnTypes, required } from "../services/store/columns.ts";
+import { isAdditive, type Migrations, migrations } from "../services/store/migrations.ts";
 import { hasUnknownFields } from "../services/wire/unknown-fields.ts";
 
 const $unknown = [{ no: 99, wireType: 0, data: Uint8Array.of(1) }];
 
-it("has migrations that only add, so that an older replica can go on beside a newer", async () => {
+it("calls a migration additive only if an older replica can go on beside it", async () => {
   const db = new Kysely<unknown>({ dialect: new SqliteDialect({ database: new Sqlite(":memory:") }) });
   const columns = async () =>
     (await db.introspection.getTables()).flatMap(({ name: table, columns }) =>
-      columns.map((each) => ({ table, ...each })),
+      columns.map((each) => ({ table, text: JSON.stringify([table, each]), ...each })),
     );
-  for (const [name, up] of Object.entries(migrations)) {
-    const before = await columns();
+  const lying: Migrations = {
+    "drop-additive": ({ schema }) => schema.alterTable("usage").dropColumn("turns").execute(),
+    "require-additive": ({ schema }) => schema.alterTable("usage").addColumn("more", "text", required).execute(),
+  };
+  const broken: string[] = [];
+  for (const [name, up] of Object.entries({ ...migrations, ...lying })) {
+    const before = isAdditive(name) ? await columns() : [];
     await up(db, columnTypes.sqlite);
-    const after = await columns();
-    const demanded = after.filter(
-      ({ table, isNullable, hasDefaultValue }) =>
-        before.some((old) => old.table === table) && !isNullable && !hasDefaultValue,
+    const after = isAdditive(name) ? await columns() : [];
+    const lost = before.some((old) => !after.some(({ text }) => text === old.text));
+    const demanded = after.some(
+      ({ table, text, isNullable, hasDefaultValue }) =>
+        !isNullable &&
+        !hasDefaultValue &&
+        before.some((old) => old.table === table) &&
+        !before.some((old) => old.text === text),
     );
-    expect(after, name).toEqual(expect.arrayContaining(before));
-    expect(before, name).toEqual(expect.arrayContaining(demanded));
+    if (lost || demanded) broken.push(name);
   }
+  expect(broken).toEqual(Object.keys(lying));
   await db.destroy();
 });
 

@@ -12,9 +12,11 @@ import { emptyFabric, serveInside, type TestFabric } from "./support/fabric.ts";
 import { type FakeVendor, startFakeVendor } from "./support/fake-vendor.ts";
 import { type Server, startPostgres, startRedis } from "./support/servers.ts";
 
+const addColumn = 'db=>db.schema.alterTable("usage").addColumn("novelty","text").execute()';
+
 /** What the next version adds: a column, a heartbeat's field, a request's field and a policy's key. */
 const novelties: [RegExp, string][] = [
-  [/"001-cell":/, '"999-next":db=>db.schema.alterTable("usage").addColumn("novelty","text").execute(),$&'],
+  [/("001-cell":[^}]*?),?\s*\}/, `$1,"999-next-additive":${addColumn}}`],
   [
     /(toBinary\w*\(\s*HeartbeatSchema\w*,)\s*(heartbeat\w*)/,
     "$1{...$2,$$unknown:[{no:99,wireType:0,data:Uint8Array.of(1)}]}",
@@ -144,5 +146,5 @@ it("upgrades replicas one by one under load, with no failed turn", async () => {
   }
   expect(new Set(outcomes)).toEqual(new Set(["ok"]));
   await requireReadable(node.peers, node.policy.document);
-  await expect(openPostgres({ url: servers[0]!.url, variable: "" })).rejects.toThrow("a newer Cloister wrote it");
+  await expect(openPostgres({ url: servers[0]!.url, variable: "" })).rejects.toThrow("a newer Cloister");
 });

@@ -36,6 +36,9 @@ export const migrations = {
   "017-custody": keepCustody,
 };
 
+/** By its name, a migration promises that older replicas may go on writing. A test holds it to that. */
+export const isAdditive = (name: string): boolean => name.endsWith("-additive");
+
 export type Migrations = Record<string, (db: Kysely<unknown>, types: ColumnTypes) => Promise<void>>;
 
 /** `schema` is PostgreSQL's, where the tables are. `known` is what a version of Cloister has. */
@@ -50,7 +53,7 @@ export async function migrate(
     name,
     {
       async up(target: Kysely<unknown>): Promise<void> {
-        if (dialect === "postgres") fenced ??= fenceOutOlder(target, lastOf(known));
+        if (dialect === "postgres" && !isAdditive(name)) fenced ??= fenceOutOlder(target, lastOf(known));
         await fenced;
         await up(target, columnTypes[dialect]);
       },
