@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { rootCertificates } from "node:tls";
+import { createServer } from "node:tls";
 import { afterEach, beforeEach, expect, it, onTestFinished } from "vitest";
 import { textOfGrant } from "../services/fabric/identity.ts";
 import { createRoot, requestSchema, withRoot } from "../services/fabric/root.ts";
@@ -10,9 +12,10 @@ import { signFolder } from "../services/models/sign.ts";
 import { cloister, eventually } from "./support/cell.ts";
 import { exampleValues, type Install, type Release, render, type Values } from "./support/kubernetes-chart.ts";
 import { admits, clusterDns, hostOf, selects } from "./support/kubernetes-network.ts";
+import { sparePort } from "./support/kubernetes-ports.ts";
 import { modelThreads, testModel } from "./support/models.ts";
 import { Kubelet, Pod } from "./support/pod.ts";
-import { freePort, startPostgres, startRedis } from "./support/servers.ts";
+import { startPostgres, startRedis } from "./support/servers.ts";
 import { newKeys, toyGguf } from "./support/toy-models.ts";
 
 let kubelet: Kubelet;
@@ -44,8 +47,18 @@ async function offerToyModel(): Promise<void> {
 
 /** Pods share this machine's ports and cores. */
 async function sharing(): Promise<Values> {
-  const [http, admin, metrics] = await Promise.all([0, 1, 2].map(async () => ({ port: await freePort() })));
+  const [http, admin, metrics] = await Promise.all([0, 1, 2].map(async () => ({ port: await sparePort() })));
   return { http, admin, metrics, models, preStopSeconds: 0, inference: { threads: modelThreads } };
+}
+
+/** Its own authority. The names then resolve in pods. */
+function certificateFor(hosts: string[]): { cert: string; key: string } {
+  kubelet.hosts.push(...hosts);
+  const cwd = kubelet.folderOf("certificate");
+  const names = `subjectAltName=${hosts.map((host) => `DNS:${host}`)}`;
+  const making = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext ${names}`;
+  execFileSync("openssl", `${making} -keyout key -out cert`.split(" "), { cwd, stdio: "pipe" });
+  return { cert: readFileSync(join(cwd, "cert"), "utf8"), key: readFileSync(join(cwd, "key"), "utf8") };
 }
 
 const deploy = async (install: Install) => kubelet.apply(await render(install));
@@ -119,7 +132,7 @@ it("fills the GPU example's volume from an image, mends a damaged copy, and refu
   await expect(pod.initialise()).rejects.toThrow("was altered");
 });
 
-it("runs the replicated example on keys that were made beforehand, and rotates them in maintenance", async () => {
+it("runs the replicated example with a private CA and keys from a Secret, and rotates them in maintenance", async () => {
   await offerToyModel();
   const [postgres, redis] = await Promise.all([startPostgres(), startRedis()]);
   onTestFinished(async () => void (await Promise.all([postgres.stop(), redis.stop()])));
@@ -131,8 +144,15 @@ it("runs the replicated example on keys that were made beforehand, and rotates t
     readFileSync(join(desk, "data/keys", name), "utf8"),
   ]);
   kubelet.project("secret", "cell-keys", Object.fromEntries(keys));
-  kubelet.project("secret", "cell-stores", { postgres: postgres.url, redis: redis.url });
-  kubelet.project("configMap", "private-ca", { "ca.crt": rootCertificates[0]! });
+  const [tls, port] = [certificateFor(["cache.example.org"]), await sparePort()];
+  let secured = "";
+  const front = createServer(tls, (socket) => {
+    pipeline(socket, connect(redis.port, "127.0.0.1"), socket, () => {});
+    socket.on("data", (bytes) => (secured += bytes));
+  }).listen(port, "127.0.0.1");
+  onTestFinished(() => void front.close());
+  kubelet.project("secret", "cell-stores", { postgres: postgres.url, redis: `rediss://cache.example.org:${port}` });
+  kubelet.project("configMap", "private-ca", { "ca.crt": tls.cert });
 
   // Two renderings, since replicas of one would want the same port.
   const replica = async (name: string, more: Values) => {
@@ -146,6 +166,7 @@ it("runs the replicated example on keys that were made beforehand, and rotates t
     replica("one", { metrics: { enabled: false } }),
     replica("other", { persistence: { enabled: false }, models: [], metrics: { enabled: false } }),
   ]);
+  await eventually(() => secured.includes("cloister:eu-1:"));
   const key = await other.cloister(annasKey);
   // A refusal has a receipt too, and loads no model.
   const answer = await ask(one, key, { model: "absent" });
@@ -169,19 +190,15 @@ it("enrols the fabric example's cells with no root key among them, and forwards 
   // Its lock would block this whole process, so one use waits for the last.
   let lastUse: Promise<unknown> = createRoot(root);
   const hosts = regions.map((region) => `nats-${region}.example.org`);
-  kubelet.hosts.push(...hosts);
-  const names = `subjectAltName=${hosts.map((host) => `DNS:${host}`)}`;
-  const certifying = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=nats -addext ${names}`;
-  execFileSync("openssl", `${certifying} -keyout key -out cert`.split(" "), { cwd: desk, stdio: "pipe" });
-  const [cert, key] = ["cert", "key"].map((name) => readFileSync(join(desk, name), "utf8")) as [string, string];
+  const { cert, key } = certificateFor(hosts);
   kubelet.project("secret", "nats-routes", { "tls.crt": cert, "tls.key": key, "ca.crt": cert });
   kubelet.project("secret", "nats", { password: "12ab $x #{,}" });
 
-  const routePorts = await Promise.all(regions.map(freePort));
+  const routePorts = await Promise.all(regions.map(sparePort));
   const routes = hosts.map((host, at) => `${host}:${routePorts[at]}`);
   const enrol = async (region: string, at: number) => {
     const cluster = { port: routePorts[at], routes, advertise: routes[at] };
-    const nats = { port: await freePort(), monitorPort: await freePort(), cluster };
+    const nats = { port: await sparePort(), monitorPort: await sparePort(), cluster };
     const values = { ...(await sharing()), nats, ...(region !== "eu" && { models: [], metrics: { enabled: false } }) };
     const install = { name: `${region}-1`, example: `fabric-${region}`, values };
     let release = await deploy(install);

@@ -17,7 +17,7 @@ http:
   port: 8080
   maxBodyMb: 16
   drainSeconds: 30
-  # publicUrl: https://ai.example.org       # default: the Ingress's host
+  # publicUrl: https://ai.example.org       # default: the Ingress's host, or in a fabric the Service
   # adminKeys: true
   # tls: { cert: /secrets/cell-tls/tls.crt, key: /secrets/cell-tls/tls.key }
 # Without tls it listens on loopback, for `kubectl exec` and `kubectl port-forward`.

@@ -8,14 +8,14 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { eventually } from "./cell.ts";
 import { type Manifest, programOf } from "./kubernetes-chart.ts";
-import { freePort } from "./servers.ts";
+import { sparePort } from "./kubernetes-ports.ts";
 
 export type Answer = { status: number; warning: string; body: string };
 
 /** A real kube-apiserver and its etcd, on loopback. It has no controllers, so nothing is ever scheduled. */
 export async function startApiServer() {
   const folder = await mkdtemp(join(tmpdir(), "cloister-kube-"));
-  const [port, token, kubeconfig] = [await freePort(), randomUUID(), join(folder, "kubeconfig")];
+  const [port, token, kubeconfig] = [await sparePort(), randomUUID(), join(folder, "kubeconfig")];
   const [server, authority] = [`https://127.0.0.1:${port}`, join(folder, "apiserver.crt")];
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   await writeFile(join(folder, "accounts.pem"), privateKey.export({ type: "sec1", format: "pem" }));
@@ -38,7 +38,7 @@ export async function startApiServer() {
     child.stderr.on("data", (more) => (said = (said + more).slice(-4000)));
     return child;
   };
-  const [clients, peers] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
+  const [clients, peers] = [`http://127.0.0.1:${await sparePort()}`, `http://127.0.0.1:${await sparePort()}`];
   const children = [
     start(
       "etcd",

@@ -15,6 +15,9 @@ http:
   publicUrl: {{ quote .Values.http.publicUrl }}
   {{- else if .Values.ingress.enabled }}
   publicUrl: "http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ .Values.ingress.host }}"
+  {{- else if include "cloister.inFabric" . }}
+  {{- /* Other cells send clients here, so it must not be loopback. */}}
+  publicUrl: "http{{ if .Values.http.tls }}s{{ end }}://{{ include "cloister.name" . }}.{{ .Release.Namespace }}.svc:{{ int .Values.http.port }}"
   {{- end }}
   {{- with .Values.http.tls }}
   tls: {{- toYaml . | nindent 4 }}

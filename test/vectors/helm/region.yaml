@@ -18,6 +18,7 @@ data:
       drainSeconds: 30
       listen: 0.0.0.0:8080
       maxBodyMb: 16
+      publicUrl: http://eu-1.eu-1.svc:8080
     logLevel: info
 kind: ConfigMap
 metadata:
