@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Kysely, sql } from "kysely";
@@ -13,7 +13,7 @@ import { newState } from "../cells/session/state.ts";
 import { verifyStore } from "../services/audit/verify-store.ts";
 import { findingInWords } from "../services/audit/words.ts";
 import { backUp, placeOf } from "../services/backup/back-up.ts";
-import { restore } from "../services/backup/restore.ts";
+import { restore, type Wishes } from "../services/backup/restore.ts";
 import { connect } from "../services/backup/snapshot.ts";
 import { openSink } from "../services/cli/audit/sink.ts";
 import { linesOfBackup } from "../services/cli/backup-restore.ts";
@@ -97,8 +97,8 @@ async function backupOf(cell: TestCell, keys = true) {
   return file;
 }
 
-const restoreInto = async (cell: TestCell, file: string, otherLog = false) =>
-  restore(await loadConfig(cell.config), linesOfBackup(file), { otherLog, async confirm() {} });
+const restoreInto = async (cell: TestCell, file: string, wishes: Partial<Wishes> = {}) =>
+  restore(await loadConfig(cell.config), linesOfBackup(file), { otherLog: false, async confirm() {}, ...wishes });
 
 function storyOf(bundle: unknown, trust: unknown) {
   const verdict = verify(bundle, trust);
@@ -282,7 +282,7 @@ it("refuses a backup that is cut short, altered, another cell's or a newer versi
   expect(state()).toEqual(before);
   expect(readdirSync(join(cell.folder, "data/restoring"))).toEqual(["lock"]);
 
-  const { kept } = await restoreInto(cell, await backupOf(namesake), true);
+  const { kept } = await restoreInto(cell, await backupOf(namesake), { otherLog: true });
   expect(readdirSync(kept!)).toEqual(["log.pem", "store.backup"]);
   expect((await audit(cell)).verified).toBe(true);
 });
@@ -308,7 +308,11 @@ it("leads on from keys that were rotated after a backup without keys, and can be
   await openSink({ cursor }, {}, 14, []);
   await expect(openSink({ cursor }, {}, -1, restores)).rejects.toThrow("--after 1");
 
-  expect(await restoreInto(cell, join(kept!, "store.backup"))).toMatchObject({ epoch: 3 });
+  const [keys, newKeys] = [join(cell.folder, "data/keys"), join(cell.folder, "new-keys")];
+  const mounted = readFileSync(join(keys, "log.pem"));
+  expect(await restoreInto(cell, join(kept!, "store.backup"), { newKeys })).toMatchObject({ epoch: 3 });
+  expect(readFileSync(join(keys, "log.pem"))).toEqual(mounted);
+  await cp(newKeys, keys, { recursive: true });
   expect((await audit(cell, late.checkpoint)).verified).toBe(true);
 });
 
@@ -420,7 +424,10 @@ describe.each(dialects)("versions on %s", (dialect) => {
     const newer = connect(placeOf(await loadConfig(cell.config)));
     const later = ({ schema }: Kysely<unknown>) => schema.createTable("later").addColumn("id", "text").execute();
     const schema = dialect === "postgres" ? (await loadConfig(cell.config)).store?.postgresEnv : undefined;
-    await migrate(newer, dialect, schema, { ...migrations, "999-later": later }).finally(() => newer.destroy());
+    const added = { ...migrations, "998-additive": async () => {} };
+    await migrate(newer, dialect, schema, added);
+    await store.recordAction({ action: "cell.drain", name: "cell" });
+    await migrate(newer, dialect, schema, { ...added, "999-later": later }).finally(() => newer.destroy());
 
     const writes = [
       () => store.recordAction({ action: "cell.drain", name: "cell" }),

@@ -4,25 +4,25 @@ import { join } from "node:path";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { UsageError } from "../config/usage-error.ts";
-import { createWhole, replaceWhole } from "../config/whole-file.ts";
-import { logKeyFiles } from "../keys/log-key-files.ts";
-import { lockKeys, retire } from "../keys/rotation.ts";
+import { createWhole } from "../config/whole-file.ts";
 import { tryLock } from "../store/locks.ts";
 import { lockOutCell } from "../store/move.ts";
 import { placeOf } from "./back-up.ts";
 import { type Carried, carryForward } from "./carry.ts";
 import { closeFences, liftFences } from "./custody.ts";
 import { type Draft, type Lines, readDraft } from "./draft.ts";
-import { descentOf, type Epoch, openEpoch } from "./epoch.ts";
-import { type Header, otherKeyFiles } from "./format.ts";
+import { descentOf, openEpoch } from "./epoch.ts";
+import type { Header } from "./format.ts";
 import { installInFile, installInPostgres, requireUnused, setAside } from "./install.ts";
-import { type Keyring, keyringOf, readIfThere } from "./keyring.ts";
+import { KeyFolder } from "./key-folder.ts";
+import type { Keyring } from "./keyring.ts";
 import { openReplaced, type Readable, type Replaced } from "./replaced.ts";
 import { type Settled, settle } from "./settle.ts";
 import { isNewer, nameOf } from "./snapshot.ts";
 import { bytesOf, headerOf } from "./write.ts";
 
-export type Wishes = { otherLog: boolean; confirm(question: string): Promise<void> };
+/** `newKeys` is a folder for the keys, in place of the cell's own. */
+export type Wishes = { otherLog: boolean; newKeys?: string | undefined; confirm(question: string): Promise<void> };
 
 export type Restored = Settled & {
   header: Header;
@@ -49,8 +49,8 @@ export async function restore(config: CellConfig, lines: Lines, wishes: Wishes):
   return withDraft(config, lines, async (draft) => {
     const replaced = await openReplaced(config, draft);
     try {
-      const keys = lockKeys(folder.keys);
-      return await replace(config, draft, replaced, wishes).finally(() => keys.close());
+      const keys = await KeyFolder.open(config.cell.id, folder.keys, wishes.newKeys);
+      return await replace(config, draft, replaced, keys, wishes).finally(() => keys.close());
     } finally {
       if (replaced.kind === "readable") await replaced.snapshot.close();
     }
@@ -82,13 +82,17 @@ async function withDraft<Result>(
   }
 }
 
-async function replace(config: CellConfig, draft: Draft, replaced: Replaced, wishes: Wishes): Promise<Restored> {
+async function replace(
+  config: CellConfig,
+  draft: Draft,
+  replaced: Replaced,
+  keys: KeyFolder,
+  wishes: Wishes,
+): Promise<Restored> {
   const [{ header, db }, folder, place] = [draft, dataFolderOf(config), placeOf(config)];
   const readable = replaced.kind === "readable" ? replaced : undefined;
-  const keyring = keyringOf(header.cell, folder.keys, header.keys["log.pem"]);
-  const heldPem = readIfThere(logKeyFiles(folder.keys).current);
-  const held = [...keyringOf(header.cell, folder.keys)].find(([, pem]) => pem === heldPem)?.[0];
-  const descent = await descentOf(draft, readable, keyring, held);
+  const keyring = keys.keyringWith(header);
+  const descent = await descentOf(draft, readable, keyring, keys.heldKey());
   if (descent.isOtherLog && !wishes.otherLog) {
     throw new UsageError(
       `The store or the keys here are of another log than the backup's, whose key is ${header.logKey}. If that is your cell's key, and this is a new install, pass --other-log.`,
@@ -105,26 +109,23 @@ async function replace(config: CellConfig, draft: Draft, replaced: Replaced, wis
   await db.destroy();
 
   const aside = join(folder.root, "replaced", new Date().toISOString().replace(/[-:]/g, ""));
-  const copied = readable !== undefined && (await keep(readable, header.cell, keyring, aside));
+  const copied = readable && (await keep(readable, header.cell, keyring, aside)) ? readable : undefined;
   await readable?.snapshot.close();
-  if (readable && copied && "file" in readable.place) requireUnused(folder.store, readable.snapshot.head.checkpoint);
-  if (existsSync(folder.store) && !(copied && readable && "file" in readable.place))
-    await setAside(folder.store, aside);
-  await stageKeys(config, header, epoch, descent.isOtherLog ? aside : undefined, readable?.snapshot.head.verifier_key);
+  if (copied && "file" in copied.place) requireUnused(folder.store, copied.snapshot.head.checkpoint);
+  else if (existsSync(folder.store)) await setAside(folder.store, aside);
+  if (readable) await keys.takeUp(readable.snapshot.head.verifier_key);
+  await keys.stage(header, epoch.pem, descent.isOtherLog ? aside : undefined);
 
   let strayTables: string[] = [];
   if ("file" in place) await installInFile(draft.file, place.file);
   else {
-    const unknown = await installInPostgres(
-      draft.file,
-      place,
-      readable?.place === undefined || "file" in readable.place ? undefined : readable.snapshot.head.checkpoint,
-    );
-    if (readable && isNewer(readable.snapshot.migrations)) strayTables = unknown;
+    const seen = readable && !("file" in readable.place) ? readable.snapshot : undefined;
+    const unknown = await installInPostgres(draft.file, place, seen?.head.checkpoint);
+    if (seen && isNewer(seen.migrations)) strayTables = unknown;
     await rm(folder.store, { force: true });
   }
   const logKey = epoch.log.verifierKey;
-  await retire(config, { verifierKey: async () => logKey });
+  await keys.takeUp(logKey);
   const kept = existsSync(aside) ? aside : null;
   return { header, epoch: epoch.number, receipt: epoch.receipt, logKey, ...settled, carried, kept, strayTables };
 }
@@ -148,27 +149,4 @@ async function keep({ place, snapshot }: Readable, cell: string, keyring: Keyrin
       `Cannot keep a copy of ${nameOf(place)}: ${(error as Error).message}. Restore into an empty database.`,
     );
   }
-}
-
-/** Keys that are here are the later ones, and stay, unless they are another log's: those go to `aside`. */
-async function stageKeys(
-  config: CellConfig,
-  { keys: backedUp }: Header,
-  { pem }: Epoch,
-  aside: string | undefined,
-  replacedKey: string | undefined,
-): Promise<void> {
-  const { keys } = dataFolderOf(config);
-  const { current, next } = logKeyFiles(keys);
-  if (replacedKey && existsSync(current)) await retire(config, { verifierKey: async () => replacedKey });
-  for (const name of ["log.pem", ...otherKeyFiles] as const) {
-    const [held, text] = [readIfThere(join(keys, name)), backedUp[name]];
-    if (aside && held) await createWhole(join(aside, name), held);
-    // The bundles that are here were signed with the model key that is here.
-    if (text && name !== "log.pem" && (!held || (aside && name !== "model.pem")))
-      await replaceWhole(join(keys, name), text);
-  }
-  await replaceWhole(next, pem);
-  // Never the backup's own key, with which a cell that found no store would sign a second log.
-  await createWhole(current, pem);
 }

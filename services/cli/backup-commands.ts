@@ -11,6 +11,7 @@ export function addBackup(program: Command): void {
     .argument("<file>", "a backup, or - for standard input")
     .option("--check", "only read and check it; the cell may be serving")
     .option("--other-log", "replace a log that only has the same cell id, such as a new install's")
+    .option("--new-keys <folder>", "write the keys here, where the cell's own folder is read-only")
     .option("--yes", "do not ask before replacing a store")
     .option(...json)
     .action(async (file, options) => (await import("./backup-restore.ts")).restoreFrom(file, options));

@@ -24,11 +24,11 @@ export async function rotateLogKey(config: CellConfig, store: Store): Promise<Su
   const { current, next } = logKeyFiles(keys);
   const lock = lockKeys(keys);
   try {
-    await retire(config, store);
+    await retire(config.cell.id, keys, store);
     // One that is there already is kept, since a commit that names it may still be under way.
     await createWhole(next, successorOf(await readFile(current, "utf8")));
     const succession = await store.rotateLog(createPrivateKey(await readFile(next)));
-    await retire(config, store);
+    await retire(config.cell.id, keys, store);
     return succession;
   } finally {
     lock.close();
@@ -39,15 +39,15 @@ export async function rotateLogKey(config: CellConfig, store: Store): Promise<Su
 export async function finishRotation(config: CellConfig, store: Store): Promise<void> {
   const { keys } = dataFolderOf(config);
   const lock = existsSync(logKeyFiles(keys).next) && tryLock(keys, lockName);
-  if (lock) await retire(config, store).finally(() => lock.close());
+  if (lock) await retire(config.cell.id, keys, store).finally(() => lock.close());
 }
 
 /** If the log names the next key, puts it in the old one's place and overwrites the old one's bytes. */
-export async function retire(config: CellConfig, store: Pick<Store, "verifierKey">): Promise<void> {
-  const { current, next } = logKeyFiles(dataFolderOf(config).keys);
+export async function retire(cell: string, keys: string, store: Pick<Store, "verifierKey">): Promise<void> {
+  const { current, next } = logKeyFiles(keys);
   if (!existsSync(next)) return;
   const pem = await readFile(next, "utf8");
-  if (new Log(config.cell.id, createPrivateKey(pem)).verifierKey !== (await store.verifierKey())) return;
+  if (new Log(cell, createPrivateKey(pem)).verifierKey !== (await store.verifierKey())) return;
   const old = await open(current, "r+");
   try {
     await replaceWhole(current, pem);

@@ -37,7 +37,8 @@ export function stopWhenNewer(sqlite: Sqlite.Database, last: string): void {
       ["insert", "update", "delete"].map(
         (change) => `
           create temp trigger "${table}_${change}" before ${change} on main."${table}"
-          when (select max(name) from kysely_migration) > '${last}' begin select raise(abort, '${newerStore}'); end;`,
+          when exists (select 1 from kysely_migration where name > '${last}' and name not like '%-additive')
+          begin select raise(abort, '${newerStore}'); end;`,
       ),
     );
   sqlite.exec(triggers.join(""));
