@@ -29,7 +29,7 @@ async function nextBuild(): Promise<string> {
   const folder = await mkdtemp(join(tmpdir(), "cloister-next-"));
   await cp(join(checkout, "dist"), join(folder, "dist"), {
     recursive: true,
-    filter: (path) => !/\.map$|dist[\\/]console$/.test(path),
+    filter: (path) => !/\.(map|ts)$|dist[\\/]console$/.test(path),
   });
   for (const name of ["node_modules", "assets"]) await symlink(join(checkout, name), join(folder, name));
   const manifest = JSON.parse(await readFile(join(checkout, "package.json"), "utf8"));

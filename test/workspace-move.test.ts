@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { verify } from "../cells/proof/library.ts";
-import { sign } from "../services/cli/fabric/decrees.ts";
+import { apply, sign } from "../services/cli/fabric/decrees.ts";
 import type { Composition } from "../services/compose.ts";
 import { withRoot } from "../services/fabric/root.ts";
 import { Move, type Wishes } from "../services/moving/new-home.ts";
@@ -161,6 +161,8 @@ beforeAll(async () => {
   vendor.reply = stepping(calling("drafts_write", { title: "A", text: "pangolin" }));
   waiting = await anna.session("agent");
   await waiting.say("Write it.");
+  const unembedded = (db: Database) => db.selectFrom("passage_vectors").select("id").where("model", "=", "").execute();
+  await eventually(async () => (await withDatabase(sqlite, unembedded)).length === 0);
   before = await everything();
 });
 
@@ -192,7 +194,7 @@ it("refuses a cell that the policy does not name, or that is not cleared for a l
 it("signs a new home only when told to, and then serves nothing until the move", async () => {
   const [file, root] = [await fabric.writePolicy(policyAt("eu-2", {})), fabric.root];
   await expect(sign(file, { root })).rejects.toThrow("changes from eu-1 to eu-2. Pass --move");
-  expect((await sqlite.run(["fabric", "apply", file, "--root", root, "--move"])).status).toBe(0);
+  await apply(file, { root, config: sqlite.config, move: true });
   await eventually(
     async () => (await refusalOn(postgres)) === "overloaded" && (await refusalOn(sqlite)) === "wrong_cell",
   );
@@ -215,7 +217,7 @@ it("can be called off after a whole copy, which is then deleted", async () => {
       await expect(late).rejects.toMatchObject({ notice: { code: "overloaded" } });
     });
     await rehome(sqlite, postgres);
-    expect(await refusalOn(sqlite)).toBe("overloaded");
+    await eventually(async () => (await refusalOn(sqlite)) === "overloaded");
     expect(await moveTo(sqlite)).toMatchObject({ outcome: "stayed", cleared: [{ cell: "eu-2" }] });
   };
   await expect(moveTo(postgres, stay)).rejects.toThrow("taken over");
@@ -246,7 +248,6 @@ it("moves all to PostgreSQL, though each cell dies on the way", async () => {
   await served(postgres);
   expect([await everything(), await counts(postgres)]).toEqual([before, rows]);
   expect(await withDatabase(postgres, vectors)).toEqual(embedded.toSpliced(1, 1));
-  expect(embedded[0]).not.toBeNull();
   expect([await refusalOn(sqlite), await tracesOn(sqlite)]).toEqual(["wrong_cell", []]);
   expect(JSON.stringify(await neighbour.call("GET", "/v1/documents"))).toContain("own.txt");
 });

@@ -42,6 +42,8 @@ export async function visible(
   id: string,
   messages: SessionMessage[],
 ): Promise<SessionMessage[]> {
+  // First, so that one who follows a session that has moved away is told where it is.
+  welcome(parts.cell, who, "keep");
   const access = await accessOf(parts, who, own(await parts.store.findSession(id), who));
   return messages.map((message) => shown(message, access));
 }

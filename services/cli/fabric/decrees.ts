@@ -12,8 +12,8 @@ import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
 import { print, printJson, say } from "../output.ts";
 
-/** More than the time between two heartbeats. */
-const meetMs = 1500;
+/** A lease: a cell that is silent for longer is not live. */
+const meetMs = 3500;
 
 type Options = CellOption & { json?: true };
 
