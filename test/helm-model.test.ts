@@ -199,7 +199,7 @@ it("enrols the fabric example's cells with no root key among them, and forwards 
   const enrol = async (region: string, at: number) => {
     const cluster = { port: routePorts[at], routes, advertise: routes[at] };
     const nats = { port: await sparePort(), monitorPort: await sparePort(), cluster };
-    const values = { ...(await sharing()), nats, ...(region !== "eu" && { models: [], metrics: { enabled: false } }) };
+    const values = { ...(await sharing()), nats, metrics: { enabled: false }, ...(region !== "eu" && { models: [] }) };
     const install = { name: `${region}-1`, example: `fabric-${region}`, values };
     let release = await deploy(install);
     const server = new Pod(kubelet, release.natsWorkload);
