@@ -3,7 +3,7 @@ import { chmod, open, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { compose } from "../services/compose.ts";
 import { loadConfig } from "../services/config/load.ts";
 import { examineCell } from "../services/doctor/doctor.ts";
@@ -71,12 +71,17 @@ it("finds what is wrong with a store and its keys", async () => {
   expect(await examine(cell)).toMatch(/fail store: A newer Cloister/);
   await writeFile(file, (await readFile(file)).fill(7, 8192, 40_960));
   expect(await examine(cell)).toMatch(/fail store: .* is damaged. Restore/);
+  await rm(file);
+  vi.stubEnv("OTEL_METRICS_EXPORTER", "promethus");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await examine(cell)).toMatch(/fail telemetry: .* promethus.*warn store: .* no log, though/s);
 });
 
 it("asks providers, tool servers and the identity provider, and no vendor of a sovereign cell", async () => {
   const asked: string[] = [];
   const vendor = createServer(({ url, headers }, response) => {
     asked.push(`${url}`);
+    if (url === "/site/models") return void response.writeHead(200, { "content-type": "text/html" }).end("<p>Sign in");
     response.writeHead(headers.authorization === "Bearer right" ? 200 : 401, {
       date: new Date(Date.now() + 60_000).toUTCString(),
     });
@@ -101,6 +106,7 @@ it("asks providers, tool servers and the identity provider, and no vendor of a s
     provider("good", { apiKeyEnv: "RIGHT" }),
     provider("other", { apiKeyEnv: "RIGHT" }),
     provider("refusing", { apiKeyEnv: "WRONG" }),
+    provider("site", {}),
     provider("keyless", { apiKeyEnv: "UNSET" }),
     provider("down", { url: `http://127.0.0.1:${await freePort()}` }),
     provider("vendor", { selfHosted: false }),
@@ -117,6 +123,7 @@ it("asks providers, tool servers and the identity provider, and no vendor of a s
     /ok provider good/,
     /warn provider other: It does not list mistyped/,
     /fail provider refusing: It rejects .* WRONG/,
+    /fail provider site: .* web page/,
     /fail provider keyless: .* UNSET/,
     /fail provider down: .*ECONNREFUSED/,
     /warn provider vendor: .* never called/,
@@ -126,7 +133,7 @@ it("asks providers, tool servers and the identity provider, and no vendor of a s
     /warn clock: This clock is \d+ s behind the provider good/,
   ])
     expect(found).toMatch(line);
-  expect(asked.sort()).toEqual(["/good/models", "/other/models", "/refusing/models"]);
+  expect(asked.sort()).toEqual(["/good/models", "/other/models", "/refusing/models", "/site/models"]);
 });
 
 it("checks PostgreSQL and Redis, and prints neither URL", async () => {

@@ -159,7 +159,7 @@ groups:
         annotations:
           summary: "{{ $labels.gen_ai_request_model }} failed to load on {{ $labels.cloister_cell }}."
           description: >-
-            The log line `model failed to load` gives the cause. `cloister model list` checks the bundle.
+            The log line `model failed to load` gives the cause. `cloister doctor` checks every byte of the bundle.
 
       - alert: CloisterQueueBacklog
         expr: >-

@@ -13,12 +13,14 @@ const networkTypes = [0x6969, 0x517b, 0xfe534d42, 0xff534d42];
 const memoryType = 0x01021994;
 
 export async function examineDisk(config: CellConfig): Promise<Verdict> {
-  const { root } = dataFolderOf(config);
+  const { root, store, locks } = dataFolderOf(config);
   let folder = root;
   while (!existsSync(folder)) folder = dirname(folder);
-  await access(folder, constants.W_OK).catch(({ code }: NodeJS.ErrnoException) => {
-    throw new Error(`This user cannot write to ${folder} (${code}).`);
-  });
+  // A command or a copy that ran as root leaves its own files in the cell's folder.
+  for (const path of [folder, locks, ...(config.store ? [] : [store, `${store}-wal`, `${store}-shm`])])
+    await access(path, constants.W_OK).catch(({ code }: NodeJS.ErrnoException) => {
+      if (code !== "ENOENT") throw new Error(`This user cannot write to ${path} (${code}).`);
+    });
   const { bavail, bsize, type } = await statfs(folder);
   const free = `${root} has ${((bavail * bsize) / gigabyte).toFixed(1)} GB free.`;
   const [makeRoom, move] = ["Free some space, or grow the volume.", "Move cell.dataDir to a local disk."];

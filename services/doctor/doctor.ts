@@ -1,4 +1,5 @@
 import type { Composition } from "../compose.ts";
+import { exportersOf } from "../telemetry/export.ts";
 import { inferenceObserver } from "../telemetry/inference-observer.ts";
 import { judgeClock, type Reading } from "./clock.ts";
 import { examineDisk } from "./disk.ts";
@@ -16,6 +17,10 @@ export async function* examineCell(parts: Composition): AsyncGenerator<Finding[]
   const { config, get } = parts;
   const readings: Reading[] = [];
   let storeIsCurrent = false;
+  yield checked("telemetry", "Correct the variable.", async () => {
+    for (const signal of ["TRACES", "METRICS"] as const) exportersOf(signal);
+    return [];
+  });
   yield checked("disk", ownership, () => examineDisk(config));
   yield checked("keys", ownership, () => examineKeyFiles(config));
   yield checked("keys", "Enrol the cell: see `cloister fabric --help`.", () => examineEnrolment(config));

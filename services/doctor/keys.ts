@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
 import { isEnrolled, loadIdentity } from "../fabric/identity.ts";
-import { expiryOf, ok, type Verdict, warn } from "./finding.ts";
+import { expiryOf, fail, ok, type Verdict, warn } from "./finding.ts";
 
 export async function examineKeyFiles(config: CellConfig): Promise<Verdict> {
   const { keys } = dataFolderOf(config);
@@ -35,7 +35,9 @@ export function examineTls({ http, admin, fabric }: CellConfig): Promise<Verdict
   };
   const verdicts = Object.entries(files).map(async ([key, file]) => {
     if (!file) return [];
-    const { validTo } = new X509Certificate(await readFile(file));
+    const { validFrom, validTo } = new X509Certificate(await readFile(file));
+    if (Date.parse(validFrom) > Date.now())
+      return [fail(`${key} is not valid until ${validFrom}.`, "Check this machine's clock, and the issuer's.")];
     return [expiryOf(key, Date.parse(validTo), `Renew ${file}, and restart the cell.`)];
   });
   return Promise.all(verdicts).then((each) => each.flat());

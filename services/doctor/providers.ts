@@ -22,12 +22,13 @@ async function examineProvider(
   const { name, apiKeyEnv = "apiKeyEnv" } = provider;
   if (!reachableProviders(config).includes(provider))
     return warn(`A vendor is never called at the tier ${config.cell.tier}.`, "Remove it, or set cell.tier to full.");
-  const { status, aheadMs, models } = await (await get("probes")).provider(provider);
+  const { status, aheadMs, models, page } = await (await get("probes")).provider(provider);
   if (aheadMs !== undefined) readings.push({ of: `the provider ${name}`, aheadMs });
   if (status === 401) return fail("It rejects this cell's key.", `Put a valid key in ${apiKeyEnv}.`);
   if (status >= 500 || (status >= 300 && status < 400)) throw new Error(`It answers with status ${status}.`);
   if (status >= 400)
     return warn(`It answers, but lists no models (status ${status}).`, "Check its url and key, by sending a turn.");
+  if (page) return fail("It answers with a web page, and not as an API.", "Check its url, which often ends in /v1.");
   const unlisted = config.models
     .filter((model) => model.provider === name)
     .map((model) => model.id ?? model.name)
@@ -37,7 +38,7 @@ async function examineProvider(
         `It does not list ${unlisted.join(", ")}.`,
         "Check each model's id. An alias or a deployment may still work.",
       )
-    : ok("It answers, and takes this cell's key.");
+    : ok("It answers, and does not refuse this cell.");
 }
 
 export async function examineIssuer({ config: { oidc }, get }: Composition): Promise<Verdict[]> {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { CellConfig } from "../config/cell-schema.ts";
 import { dataFolderOf } from "../config/data-folder.ts";
-import { readLogKeys } from "../keys/log-key-files.ts";
+import { logKeyFiles, readLogKeys } from "../keys/log-key-files.ts";
 import { closeRedis, connectRedis, redisUrlOf } from "../replicas/redis.ts";
 import { inspectPostgres, inspectSqlite, type StoreFacts } from "../store/inspect.ts";
 import { Log } from "../store/log.ts";
@@ -37,6 +37,11 @@ function judgeStore(config: CellConfig, { name, problem, migrations: done, log }
   if (problem) return fail(`${name} ${problem.message}`, problem.fix);
   if (done.some((each) => !(each in migrations)))
     return fail(`A newer Cloister wrote to ${name}.`, "Run that version, or restore a backup from before it.");
+  if (!log && existsSync(logKeyFiles(keys).current))
+    return warn(
+      `${name} holds no log, though ${keys} has a log's key.`,
+      "If this cell has served before, find its store or restore a backup: a start would begin a second log.",
+    );
   if (!log) return ok(`${name} holds no log yet. The first start makes it.`);
   if (!readLogKeys(keys).some((key) => new Log(id, key).verifierKey === log.verifierKey))
     return fail(

@@ -12,8 +12,8 @@ const timeoutMs = 10_000;
 
 const listSchema = z.object({ data: z.array(z.object({ id: z.string() })), has_more: z.literal(false).optional() });
 
-/** `models` is there if the provider gave its whole list. `aheadMs` is by its clock. */
-export type Probed = { status: number; aheadMs: number | undefined; models: string[] | undefined };
+/** `models` is there if the provider gave its whole list. `aheadMs` is by its clock. `page` says that it sent HTML. */
+export type Probed = { status: number; aheadMs: number | undefined; models: string[] | undefined; page: boolean };
 
 /** Asks whether a destination is there. Nothing that is sent comes from a turn. */
 export type Probes = { provider(config: ProviderConfig): Promise<Probed>; issuer(config: OidcConfig): Promise<void> };
@@ -32,7 +32,8 @@ export function probesWith(env: Env): Probes {
         const models = await whole(answer.body)
           .then((text) => listSchema.parse(JSON.parse(text)).data.map(({ id }) => id))
           .catch(() => undefined);
-        return { status: answer.statusCode, aheadMs: Number.isNaN(aheadMs) ? undefined : aheadMs, models };
+        const page = adapter !== undefined && !models && /^text\/html/i.test(String(answer.headers["content-type"]));
+        return { status: answer.statusCode, aheadMs: Number.isNaN(aheadMs) ? undefined : aheadMs, models, page };
       } finally {
         await connections.destroy();
       }
