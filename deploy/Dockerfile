@@ -31,7 +31,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["cloister"]
-CMD ["up", "--listen", "0.0.0.0:8080"]
+CMD ["serve"]
 
 FROM ${CPU_IMAGE} AS cpu
 RUN apt-get update && apt-get install -y --no-install-recommends libatomic1 libstdc++6 && rm -rf /var/lib/apt/lists/*
@@ -43,4 +43,4 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["cloister"]
-CMD ["up", "--listen", "0.0.0.0:8080"]
+CMD ["serve"]

@@ -12,7 +12,7 @@ const field = new RegExp(`^\\W*(?:\\p{L}+ )?${fieldName}[\\s*_]*:[\\s*_]*$`, "iu
 const jsonField = new RegExp(`(?:${fieldName}|label)["']:\\s?["']$`, "iu");
 const qualifiers = /^(?:Subject: )?[^\p{L}\p{N}"'`]*(?:(?!NOT? |NON[ -])\p{Lu}{2,}(?:[ -]| [&–—-] )){0,3}$/u;
 const caveat =
-  /^(?:[*\])]*(?:\/\/|: \p{L}[^\s]* \S|:\s*$|\s[–—|/-]\s|[–—])|[\])]|(?! KEY| TOKEN| ACCESS| SERVER)(?: [\p{Lu}&]+,?){1,6}[\s*#=.\])-]*$)/u;
+  /^(?:[*\])]*(?:\/\/|: \p{L}[^\s]* \S|: \p{Lu}\p{Ll}+\s*$|:\s*$|\s[–—|/-]\s|[–—])|[\])]|(?! KEY| TOKEN| ACCESS| SERVER)(?: [\p{Lu}&]+,?){1,6}[\s*#=.\])-]*$)/u;
 
 /**
  * A banner is a line that holds a label's name and no prose. Capitals may have company, as in `STRICTLY CONFIDENTIAL`

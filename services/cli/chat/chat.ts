@@ -44,7 +44,9 @@ export async function chat(prompt: string, options: Options): Promise<void> {
     const messages = resume || session ? await assistant.reopen(session) : [];
     try {
       if (talking) return await (await import("./talk.ts")).talk(assistant, settings, messages);
-      const { stop } = stopSignals();
+      const { stop, hurry } = stopSignals();
+      // The next process to open the log gives the turn its receipt.
+      hurry.addEventListener("abort", () => process.exit(1));
       // What is piped beside a prompt is something to read, and not the asker's own words.
       const asked = {
         ...settings,
