@@ -45,6 +45,11 @@ async function offerToyModel(): Promise<void> {
   kubelet.project("configMap", "model-signer", { "signer.pub": pem });
 }
 
+function offerKeys(folder: string): void {
+  const keys = readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]);
+  kubelet.project("secret", "cell-keys", Object.fromEntries(keys));
+}
+
 /** Pods share this machine's ports and cores. */
 async function sharing(): Promise<Values> {
   const [http, admin, metrics] = await Promise.all([0, 1, 2].map(async () => ({ port: await sparePort() })));
@@ -132,18 +137,14 @@ it("fills the GPU example's volume from an image, mends a damaged copy, and refu
   await expect(pod.initialise()).rejects.toThrow("was altered");
 });
 
-it("runs the replicated example with a private CA and keys from a Secret, and rotates them in maintenance", async () => {
+it("runs the replicated example with a private CA and keys from a Secret, and restores it in maintenance", async () => {
   await offerToyModel();
   const [postgres, redis] = await Promise.all([startPostgres(), startRedis()]);
   onTestFinished(async () => void (await Promise.all([postgres.stop(), redis.stop()])));
   const desk = kubelet.folderOf("desk");
   writeFileSync(join(desk, "cell.yaml"), "cell: { id: eu-1, region: eu/de, clearance: secret }");
   const trust = JSON.parse(await asOperator("trust", "--config", join(desk, "cell.yaml")));
-  const keys = readdirSync(join(desk, "data/keys")).map((name) => [
-    name,
-    readFileSync(join(desk, "data/keys", name), "utf8"),
-  ]);
-  kubelet.project("secret", "cell-keys", Object.fromEntries(keys));
+  offerKeys(join(desk, "data/keys"));
   const [tls, port] = [certificateFor(["cache.example.org"]), await sparePort()];
   let secured = "";
   const front = createServer(tls, (socket) => {
@@ -175,12 +176,20 @@ it("runs the replicated example with a private CA and keys from a Secret, and ro
   expect((await get(`/v1/receipts/${answer.headers.get("x-cloister-receipt")}`)).status).toBe(200);
   expect(await (await get("/v1/trust")).json()).toMatchObject({ logKeys: trust.logKeys });
 
+  await one.cloister("backup /var/lib/cloister/monday.backup");
   expect(await Promise.all([one.terminate(), other.terminate()])).toEqual([0, 0]);
   const stopped = await deploy({ name: "one", example: "replicated", values: { maintenance: true } });
   const idle = new Pod(kubelet, stopped.workload);
   await idle.start();
   await eventually(() => idle.logs.includes("stopped for maintenance"));
   expect(JSON.parse(await idle.cloister("key rotate --json"))).toMatchObject({ from: trust.logKeys[0] });
+
+  const steps = `cd /var/lib/cloister; cloister restore - --yes < monday.backup
+    mkdir moved; tar -c --exclude rotation keys | tar -x -C moved; rm -r keys`;
+  expect((await idle.exec(["/bin/sh", "-ec", steps])).status, idle.logs).toBe(0);
+  await idle.terminate();
+  offerKeys(join(idle.claimOf("data"), "moved/keys"));
+  await (await replica("one", { metrics: { enabled: false }, models: [] })).cloister("audit verify");
 });
 
 it("enrols the fabric example's cells with no root key among them, and forwards a turn through its NATS", async () => {

@@ -218,6 +218,7 @@ describe("refuses", () => {
   const otlpEndpoint = "http://collector:4318";
   const vendor = { name: "acme", kind: "openai", url: "https://vendor.example.org" };
   const nats = { enabled: true, passwordSecret: "nats" };
+  const everyPod = { namespaceSelector: { matchLabels: {} } };
 
   it.each<[Values, string]>([
     [{ cell: { teir: "full" } }, "teir"],
@@ -233,6 +234,11 @@ describe("refuses", () => {
     [{ cell: { tier: "full" }, providers: [vendor] }, "acme needs a rule in networkPolicy.egress.vendors"],
     [{ otlpEndpoint, networkPolicy: { egress: { collector: rule("0.0.0.0/0") } } }, "a way out"],
     [{ otlpEndpoint, networkPolicy: { egress: { collector: rule("10.0.0.0/1") } } }, "a way out"],
+    [
+      { otlpEndpoint, networkPolicy: { egress: { collector: [{ to: [everyPod], ports: [{ port: 1 }] }] } } },
+      "every pod",
+    ],
+    [{ nats, networkPolicy: { egress: { dns: [] } } }, "finds the chart's NATS by name"],
   ])("%j", (values, message) => expect(renderText({ values })).rejects.toThrow(message));
 
   it("an unknown key at any depth, root's id, and a rule that would admit everything", () => {

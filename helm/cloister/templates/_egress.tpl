@@ -21,9 +21,12 @@ Takes the root, a list of rules, its name, whether the cell may use it, and the 
 {{- define "cloister.requireInside" -}}
 {{- $private := `^(10\.[\d.]+/([89]|[1-3]\d)|172\.(1[6-9]|2\d|3[01])\.[\d.]+/(1[2-9]|[23]\d)|192\.168\.[\d.]+/(1[6-9]|[23]\d)|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])\.[\d.]+/[1-3]\d|(?i:f[cd][\da-f]{2}:.*)/([7-9]|[1-9]\d+)|[\d.]+/32|.*:.*/128)$` }}
 {{- range index . 1 }}
-{{- if and .ipBlock (ne (first $).Values.cell.tier "full") }}
-{{- if not (regexMatch $private .ipBlock.cidr) }}
+{{- if ne (first $).Values.cell.tier "full" }}
+{{- if and .ipBlock (not (regexMatch $private .ipBlock.cidr)) }}
 {{- fail (printf "%s admits %s, which is a way out. Below the full tier, give a private range or a single address." (last $) .ipBlock.cidr) }}
+{{- end }}
+{{- if and (kindIs "map" .namespaceSelector) (not (concat (values .namespaceSelector) (values (.podSelector | default dict)) | compact)) }}
+{{- fail (printf "%s admits every pod in the cluster, a proxy too. Below the full tier, select a namespace or pods." (last $)) }}
 {{- end }}
 {{- end }}
 {{- end }}

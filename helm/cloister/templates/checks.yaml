@@ -31,6 +31,7 @@
 
 {{- if .Values.nats.enabled }}
 {{- if not .Values.nats.passwordSecret }}{{ fail "nats.enabled needs nats.passwordSecret." }}{{ end }}
+{{- if and .Values.networkPolicy.enabled (not (include "cloister.dns" .)) }}{{ fail "The cell finds the chart's NATS by name, so networkPolicy.egress.dns cannot be empty. For no DNS, give an address in fabric.nats." }}{{ end }}
 {{- range keys .Values.fabric | sortAlpha }}
 {{- if not (has . (list "copies" "maxStale")) }}{{ fail (printf "fabric.%s is for a NATS of your own. Remove it, or nats.enabled." .) }}{{ end }}
 {{- end }}
