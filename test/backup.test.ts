@@ -366,9 +366,10 @@ it.each(dialects)(
     });
     const file = await backupOf(cell);
     await withStore(cell, (store) => store.swapCustody(leaving("gone"), { ...leaving("gone"), state: "cleared" }));
+    await withStore(cell, (store) => store.swapCustody(undefined, { ...leaving("returning"), state: "copied" }));
     await restoreInto(cell, file);
     await withStore(cell, async (store) => {
-      expect((await store.readCustody()).map(({ state }) => state).sort()).toEqual(["cleared", "leaving"]);
+      expect((await store.readCustody()).map(({ state }) => state).sort()).toEqual(["arriving", "cleared", "leaving"]);
       expect([await store.findSession("gone"), (await store.findSession("going"))?.status]).toEqual([
         undefined,
         "idle",

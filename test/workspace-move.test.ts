@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { sql } from "kysely";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { verify } from "../cells/proof/library.ts";
+import { storyOf } from "../cells/proof/story.ts";
+import { verifyBundle } from "../cells/proof/verify.ts";
 import { apply, sign } from "../services/cli/fabric/decrees.ts";
 import type { Composition } from "../services/compose.ts";
 import { withRoot } from "../services/fabric/root.ts";
 import { Move, type Wishes } from "../services/moving/new-home.ts";
 import { serveMoves } from "../services/moving/old-home.ts";
 import { checkTree } from "../services/store/copy-tables.ts";
+import { requireNoMove } from "../services/store/erase/moves.ts";
 import { cargo, consideredTables } from "../services/store/moving/cargo.ts";
 import { openPostgres } from "../services/store/postgres.ts";
 import { openSqlite } from "../services/store/sqlite.ts";
@@ -209,6 +212,11 @@ it("signs a new home only when told to, and then serves nothing until the move",
   expect(turn.status).toBe(503);
 });
 
+it("refuses an erasure on a home whose content has yet to arrive", async () => {
+  const { status, stderr } = await postgres.run(["erase", "--user", "anna", "--yes"]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining("legal is changing its home")]);
+});
+
 it("can be called off after a whole copy, which is then deleted", async () => {
   const stay = async (name: string, _?: Json, after?: Json) => {
     if (name !== "swapCustody" || after.state !== "copied") return;
@@ -216,6 +224,13 @@ it("can be called off after a whole copy, which is then deleted", async () => {
       const late = (await get("store")).deleteSession(asked.id);
       await expect(late).rejects.toMatchObject({ notice: { code: "overloaded" } });
     });
+    for (const cell of [sqlite, postgres])
+      await within(cell, async ({ get }) => {
+        const store = await get("store");
+        await expect(store.shutOut({ user: "anna" })).rejects.toThrow("legal is changing its home");
+        await expect(store.erase({ user: "anna" })).rejects.toThrow("legal is changing its home");
+        expect(await store.shutOut({ user: "ben", workspace: "other" })).toEqual([]);
+      });
     await rehome(sqlite, postgres);
     await eventually(async () => (await refusalOn(sqlite)) === "overloaded");
     expect(await moveTo(sqlite)).toMatchObject({ outcome: "stayed", cleared: [{ cell: "eu-2" }] });
@@ -264,6 +279,10 @@ it("goes on where it was, with old receipts and new", async () => {
   await verified(`${asked.path}/bundle`);
   const { statement } = await anna.call("GET", `${asked.path}/bundle`);
   expect(JSON.parse(statement).predicate.session.previousId).toBe(receipt);
+  await asked.say("And after that?");
+  const part = verifyBundle(await anna.call("GET", `${asked.path}/bundle`), await anna.call("GET", "/v1/trust"));
+  expect(storyOf(part)[0]).toContain(`up to "${receipt}", is not shown or checked`);
+  await expect(moveTo(postgres, undefined, { from: "eu-1" })).rejects.toThrow("eu-2 has its own copy");
 });
 
 it("moves back to SQLite by the command, with a row of several megabytes, and erases there", async () => {
@@ -299,6 +318,9 @@ it("moves back to SQLite by the command, with a row of several megabytes, and er
     await store.erase(person);
   });
   expect(await tracesOn(sqlite)).toEqual(["numbat"]);
+  // As for an erasure that began before these moves.
+  const overtaken = withDatabase(sqlite, (db) => requireNoMove(db, { user: "anna" }, []));
+  await expect(overtaken).rejects.toThrow("legal is changing its home");
 });
 
 it("starts empty only when asked to, and when no live cell has the content", async () => {
@@ -310,4 +332,9 @@ it("starts empty only when asked to, and when no live cell has the content", asy
   await sqlite.signal("SIGKILL");
   await expect(moveTo(postgres)).rejects.toThrow("No live cell has legal");
   expect((await moveTo(postgres, undefined, { empty: true })).outcome).toBe("emptied");
+  await sqlite.start();
+  // Her key for legal was erased.
+  sqlite.key = postgres.key = neighbour.key;
+  await fabric.joined([sqlite, postgres]);
+  expect(await moveTo(postgres)).toMatchObject({ outcome: "already_here", alsoOn: ["eu-1"] });
 });

@@ -1,8 +1,15 @@
 import { clears } from "../policy/labels.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Receipt } from "./receipt.ts";
+import { cellOfReceipt } from "./receipt-id.ts";
 
 export type Link = { turn: Receipt["predicate"]; hash: string; index: number };
+
+/** The receipt in another cell's log that this turn says it follows. Only the cell's word stands for that. */
+export function movedFrom({ session, cell }: Link["turn"]): string | undefined {
+  const id = session?.previous ? session.previousId : undefined;
+  return id && !["", cell].includes(cellOfReceipt(id)) ? id : undefined;
+}
 
 /** The receipts are one session's from its first on, or its first since it moved to this cell, with none left out, and neither its label nor its taint was ever dropped. */
 export function checkChain(links: Link[]): void {
@@ -12,8 +19,8 @@ export function checkChain(links: Link[]): void {
     const first = (links[0] as Link).turn;
     if (!turn.session || turn.session.id !== first.session?.id || turn.principal !== first.principal)
       throw new ProofError("The receipts are not all of one session.");
-    const { previous, previousId } = turn.session;
-    const moved = !before && previousId && previousId.slice(0, previousId.lastIndexOf(".")) !== turn.cell;
+    const { previous } = turn.session;
+    const moved = !before && movedFrom(turn);
     if ((!moved && previous !== (before?.hash ?? null)) || index <= (before?.index ?? -1))
       throw new ProofError("The session's chain is broken: a receipt is missing, or out of order.");
     for (const { facts, kind } of turn.decisions) {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { explain, explainRefusal } from "../policy/explain.ts";
 import { inWords } from "../tools/gate.ts";
 import { isConfident } from "./cascade.ts";
+import { movedFrom } from "./chain.ts";
 import type { Attempt, Decision, Receipt } from "./receipt.ts";
 import { receiptType } from "./type-names.ts";
 import type { Place, Verified, VerifiedLeaf } from "./verify.ts";
@@ -38,9 +39,7 @@ export function storyOf(verified: Verified): string[] {
   const cosigners = witnesses.map(({ cell, atMs }) => `${cell} at ${utc.format(atMs)} UTC`);
   return [
     ...(members ? [`This is a council's run, with all ${members.length} turns of its members.`] : []),
-    ...(earlier.length > 0 && !members
-      ? [`These ${earlier.length + 1} receipts are one session's history up to the last, in an unbroken chain.`]
-      : []),
+    ...(earlier[0] && !members ? [chainStory(earlier[0], earlier.length + 1)] : []),
     ...[...earlier, verified].flatMap((leaf) => [
       `${leaf.statement.predicate.id} is leaf ${leaf.index} of ${logSize} in the signed log ${origin}.`,
       placeStory(leaf),
@@ -62,6 +61,13 @@ export function storyOf(verified: Verified): string[] {
         ]
       : []),
   ];
+}
+
+function chainStory({ statement }: VerifiedLeaf, length: number): string {
+  const before = statement.predicateType === receiptType && movedFrom(statement.predicate);
+  return before
+    ? `These ${length} receipts are only the part of a session since it moved to this cell. What came before, up to ${JSON.stringify(before)}, is not shown or checked.`
+    : `These ${length} receipts are one session's history up to the last, in an unbroken chain.`;
 }
 
 function placeStory({ certified, statement: { predicate } }: VerifiedLeaf & Place): string {

@@ -43,3 +43,9 @@ export function movingFault(workspace = "The workspace"): Fault {
   const recovery = "Try again shortly. If it goes on, ask an operator to run `cloister workspace move` on its home.";
   return new Fault(notice("overloaded", `${workspace} is moving to a new home cell.`, { recovery }));
 }
+
+export function erasureRefusal(workspace: string): Error {
+  return new Error(
+    `${workspace} is changing its home, so an erasure would miss some of it. Finish \`cloister workspace move ${workspace}\` or call it off, and then erase on both cells.`,
+  );
+}

@@ -1,4 +1,5 @@
 import { create, type DescMessage, fromBinary, type MessageShape, toBinary } from "@bufbuild/protobuf";
+import { cellOfReceipt } from "../../cells/proof/receipt-id.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import { AdminService, CarriedCallSchema } from "../../proto/cloister/admin/v1/admin_pb.ts";
 import { UsageError } from "../config/usage-error.ts";
@@ -6,7 +7,6 @@ import { Callers } from "./callers.ts";
 import { carriedMethod, carry } from "./carry.ts";
 import type { AdminContext } from "./context.ts";
 import { type Call, type MethodName, refusal } from "./method.ts";
-import { cellOfReceipt } from "./methods/receipts.ts";
 import { methods } from "./methods.ts";
 import { Replicas } from "./replicas.ts";
 

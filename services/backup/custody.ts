@@ -11,7 +11,12 @@ export function liftFences(db: Database): Promise<Custody[]> {
 /** A move that has since passed its point of no return stands, so that no workspace is on two cells. */
 export async function closeFences(db: Database, backedUp: Custody[], later: Custody[] = []): Promise<void> {
   const decided = later.filter(({ state }) => ["left", "cleared", "here"].includes(state));
-  const latest = new Map([...backedUp, ...decided].map((each) => [each.workspace, each]));
+  // It had left, and was on its way back: what the backup has of it is out of date or partial, so the copy starts again.
+  const returning = later
+    .filter(({ state }) => state === "arriving" || state === "copied")
+    .filter(({ move }) => !backedUp.some((each) => each.move === move && each.state === "copied"))
+    .map((each): Custody => ({ ...each, state: "arriving" }));
+  const latest = new Map([...backedUp, ...returning, ...decided].map((each) => [each.workspace, each]));
   for (const { workspace, state, peer, move } of latest.values()) {
     const custody = { workspace, state, peer, move };
     await db.insertInto("custody").values(custody).execute();

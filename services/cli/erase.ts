@@ -1,9 +1,13 @@
+import type { Policy } from "../../cells/policy/policy.ts";
 import { userSchema } from "../../cells/policy/words.ts";
+import { erasureRefusal, stateOn } from "../../cells/workspace/custody.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { remainsOf } from "../erase/remains.ts";
 import type { FabricNode } from "../fabric/node.ts";
 import { cachesEmptied } from "../keys/api-keys.ts";
+import { custodyOf } from "../moving/parts.ts";
 import type { Holdings, Person } from "../store/erase/subject.ts";
+import type { Store } from "../store/store.ts";
 import { withCell } from "./cell.ts";
 import { confirm } from "./confirm.ts";
 import { type CellOption, configOf } from "./home.ts";
@@ -15,6 +19,7 @@ export async function erase(options: CellOption & Person & { yes?: true; json?: 
   const config = { ...(await configOf(options)), logLevel: "error" } as const;
   await withCell(config, async ({ get }) => {
     const [store, fabric, policy] = [await get("store"), await get("fabric"), (await get("policy")).current];
+    if (fabric) await requireArrived(store, policy, config.cell.id, person);
     const erased = await store.holdingsOf(person);
     await confirm(`Erase ${person.user} for good? ${describe(erased)}`, options.yes ?? false);
     const keys = await store.shutOut(person);
@@ -32,6 +37,15 @@ export async function erase(options: CellOption & Person & { yes?: true; json?: 
     for (const sentence of remains) say(sentence);
     if (otherCells.length > 0) say(`Cells share no store. Run this on ${otherCells.join(", ")} too.`);
   });
+}
+
+/** Until the move begins, only the policy says that content is on its way here. */
+async function requireArrived(store: Store, policy: Policy, self: string, person: Person): Promise<void> {
+  for (const workspace of policy.workspaces.values()) {
+    const { id, homes } = workspace;
+    if (homes.workspace !== self || id !== (person.workspace ?? id)) continue;
+    if (stateOn(self, workspace, await custodyOf(store, id)) !== "here") throw erasureRefusal(id);
+  }
 }
 
 function otherCellsOf({ roster }: FabricNode, self: string): string[] {

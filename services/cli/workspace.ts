@@ -32,6 +32,8 @@ export async function move(workspace: string, options: Options): Promise<void> {
   );
   if (options.json) return printJson(moved);
   print(describe(moved) + (moved.receipt ? ` Receipt: ${moved.receipt}` : ""));
+  for (const cell of moved.alsoOn)
+    say(`${cell} has another copy of ${workspace}, which may be newer. It was left as it is.`);
   for (const { cell, notVacuumed } of moved.cleared) {
     say(`${cell} has deleted its copy.`);
     if (notVacuumed.length > 0) say(`Run VACUUM ANALYZE there on ${notVacuumed.join(", ")}, which did not finish.`);

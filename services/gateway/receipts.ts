@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { bundleSchema, maxChainLength, type VerificationBundle } from "../../cells/proof/bundle.ts";
+import { cellOfReceipt } from "../../cells/proof/receipt-id.ts";
 import { Fault, notice } from "../../cells/turn/notice.ts";
 import type { Principal } from "../../cells/turn/turn.ts";
 import { welcome } from "../../cells/workspace/welcome.ts";
@@ -62,7 +63,7 @@ export function registerReceipts(app: FastifyInstance, context: GatewayContext):
   const receiptFrom = sharedRead(fabric?.peers, "receipt", ownReceipt);
   const chainFrom = sharedRead(fabric?.peers, "receipt.chain", ownChain);
   app.get<{ Params: { id: string } }>("/v1/receipts/:id", async ({ headers, query, params: { id } }, reply) => {
-    const [key, keeper] = [keyOf(headers), id.slice(0, Math.max(0, id.lastIndexOf(".")))];
+    const [key, keeper] = [keyOf(headers), cellOfReceipt(id)];
     const { disclose, chain } = validate(receiptQuerySchema, query);
     if (disclose && chain) throw invalid("Only a session's own bundle discloses a chain.", "disclose");
     const member = otherCells(fabric?.peers).get(keeper);

@@ -33,9 +33,11 @@ export type Moved = {
   rows?: Record<string, number>;
   /** The cells from which it was deleted, and the tables that PostgreSQL did not vacuum there. */
   cleared: { cell: string; notVacuumed: string[] }[];
+  /** Live cells that hold a copy of their own, as after a restore. */
+  alsoOn: string[];
 };
 
-type Result = Omit<Moved, "workspace" | "home" | "cleared">;
+type Result = Omit<Moved, "workspace" | "home" | "cleared" | "alsoOn">;
 
 /** Brings a workspace's content to this cell. Each step starts from what the two stores say, so a repeat finishes it. */
 export class Move {
@@ -56,9 +58,11 @@ export class Move {
     const { cell: home } = node.authority.identity.certificate;
     const finished = this.#custody?.state === "copied" ? await this.#finish() : undefined;
     if (finished && node.policy.workspaces.get(workspace)?.homes.workspace !== home)
-      return { workspace, home, ...finished, cleared: [] };
+      return { workspace, home, ...finished, cleared: [], alsoOn: [] };
     const result = finished ?? (await this.#bring(empty ?? false));
-    return { workspace, home, ...result, cleared: await this.#clearOthers() };
+    const states = await this.#survey();
+    const alsoOn = [...states].flatMap(([cell, state]) => (holdsContent(state) ? cell : []));
+    return { workspace, home, ...result, cleared: await this.#clearOthers(states), alsoOn };
   }
 
   async #bring(empty: boolean): Promise<Result> {
@@ -66,6 +70,8 @@ export class Move {
     const { workspace: id, from, confirm } = this.#wishes;
     const { certificate } = node.authority.identity;
     const state = stateOn(certificate.cell, requireFitHome(node.policy, id, certificate), this.#custody);
+    if (holdsContent(state) && from && from !== certificate.cell)
+      throw new Error(`${certificate.cell} has its own copy of ${id}, which a move from ${from} cannot replace.`);
     if (state === "here") return { outcome: "already_here" };
     if (state === "leaving") {
       await confirm(`Call off the move of ${id} to ${this.#custody?.peer}, and keep it on ${certificate.cell}?`);
@@ -171,10 +177,10 @@ export class Move {
     return this.#become({ ...custody, state: "here", peer }, leaf);
   }
 
-  async #clearOthers(): Promise<Moved["cleared"]> {
+  async #clearOthers(states: Map<string, Custody["state"]>): Promise<Moved["cleared"]> {
     const { workspace } = this.#wishes;
     const cells = new Set(this.#custody?.peer ? [this.#custody.peer] : []);
-    for (const [cell, state] of await this.#survey()) if (state !== "cleared" && !holdsContent(state)) cells.add(cell);
+    for (const [cell, state] of states) if (state !== "cleared" && !holdsContent(state)) cells.add(cell);
     const cleared: Moved["cleared"] = [];
     for (const cell of cells) cleared.push({ cell, ...(await this.#ask(cell, "clear", { workspace })) });
     if (this.#custody?.peer) await this.#become({ ...this.#custody, peer: "" });

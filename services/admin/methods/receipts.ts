@@ -52,11 +52,6 @@ export async function getReceipt({ id }: Request<"getReceipt">, { store }: Call)
   return { bundle: JSON.stringify(found.bundle) };
 }
 
-/** A cell's id may hold dots, and what follows it holds none. */
-export function cellOfReceipt(id: string): string {
-  return id.slice(0, Math.max(0, id.lastIndexOf(".")));
-}
-
 function receiptOf({ position, atMs, workspace, user, model, ...leaf }: LeafListing): Receipt {
   const names = { workspace: workspace ?? "", user: user ?? "", model: model ?? "" };
   return create(ReceiptSchema, { ...leaf, ...names, position: BigInt(position), atMs: BigInt(atMs) });
