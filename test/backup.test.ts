@@ -335,11 +335,15 @@ it("keeps a damaged store as it is, and still vouches for the keys that came aft
 });
 
 it.each(dialects)(
-  "restores a workspace in mid-move on %s, and does not take back one that has gone",
+  "restores a workspace in mid-move on %s, and neither takes back one that has gone nor claims one that came later",
   async (dialect) => {
     const cell = await cellOn(dialect);
-    const leaving = (workspace: string) => ({ workspace, state: "leaving", peer: "eu-2", move: "m" }) as const;
+    const leaving = (workspace: string) =>
+      ({ workspace, state: "leaving", peer: "eu-2", move: "m", moves: 0 }) as const;
+    const partial = { ...leaving("partial"), state: "arriving" } as const;
+    const whole = { ...leaving("whole"), state: "copied" } as const;
     await withStore(cell, async (store) => {
+      for (const each of [partial, whole]) await store.swapCustody(undefined, each);
       for (const workspace of ["gone", "going"]) {
         const { id: principal } = await store.principalOf(workspace, "anna");
         const times = { wakeAtMs: 1, createdAtMs: 0, updatedAtMs: 0 };
@@ -367,9 +371,19 @@ it.each(dialects)(
     const file = await backupOf(cell);
     await withStore(cell, (store) => store.swapCustody(leaving("gone"), { ...leaving("gone"), state: "cleared" }));
     await withStore(cell, (store) => store.swapCustody(undefined, { ...leaving("returning"), state: "copied" }));
+    await withStore(cell, (store) => store.swapCustody(undefined, { ...leaving("arrived"), state: "here", moves: 1 }));
+    await withStore(cell, (store) => store.swapCustody(partial, { ...partial, state: "here" }));
+    await withStore(cell, (store) => store.swapCustody(whole, { ...whole, state: "here" }));
     await restoreInto(cell, file);
     await withStore(cell, async (store) => {
-      expect((await store.readCustody()).map(({ state }) => state).sort()).toEqual(["arriving", "cleared", "leaving"]);
+      const states = Object.fromEntries((await store.readCustody()).map(({ workspace, state }) => [workspace, state]));
+      expect(states).toEqual({
+        gone: "cleared",
+        going: "leaving",
+        returning: "arriving",
+        partial: "arriving",
+        whole: "here",
+      });
       expect([await store.findSession("gone"), (await store.findSession("going"))?.status]).toEqual([
         undefined,
         "idle",

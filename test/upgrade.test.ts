@@ -22,7 +22,7 @@ const novelties: [RegExp, string][] = [
     "$1{...$2,$$unknown:[{no:99,wireType:0,data:Uint8Array.of(1)}]}",
   ],
   [/chatRequestSchema\w*\s*=\s*(\w+)\.\s*object\(\s*\{/, "$&novelty:$1.boolean().optional(),"],
-  [/firstHome:\s*(idSchema\w*)/, "novelty:$1.optional(),$&"],
+  [/formerHomes:\s*\w+\s*\.\s*array\((idSchema\w*)/, "novelty:$1.optional(),$&"],
 ];
 
 async function nextBuild(): Promise<string> {

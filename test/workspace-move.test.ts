@@ -8,6 +8,7 @@ import { verifyBundle } from "../cells/proof/verify.ts";
 import { apply, sign } from "../services/cli/fabric/decrees.ts";
 import type { Composition } from "../services/compose.ts";
 import { withRoot } from "../services/fabric/root.ts";
+import { dropLeftover } from "../services/moving/leftover.ts";
 import { Move, type Wishes } from "../services/moving/new-home.ts";
 import { serveMoves } from "../services/moving/old-home.ts";
 import { checkTree } from "../services/store/copy-tables.ts";
@@ -28,7 +29,7 @@ const traces = ["quokka", "axolotl", "okapi", "tapir", "gharial", "dugong", "num
 
 const budget = { tokensPerMonth: 1_000_000 };
 const tools = [{ name: "drafts.write", ask: "always" }];
-const policyAt = (home: string, more: object = { firstHome: "eu-1" }) => ({
+const policyAt = (home: string, more: object = {}) => ({
   organizations: [{ id: "acme", home: "eu-1", administrators: [{ user: "anna" }] }],
   workspaces: [
     { ...legal, home, budget, tools, ...more },
@@ -36,6 +37,7 @@ const policyAt = (home: string, more: object = { firstHome: "eu-1" }) => ({
   ],
 });
 
+const homes = ["eu-1"];
 let fabric: TestFabric<"eu-1" | "eu-2" | "eu-low">;
 let sqlite: TestCell;
 let postgres: TestCell;
@@ -90,8 +92,13 @@ async function served(cell: TestCell) {
   anna.cell = cell;
 }
 
+async function makeHome(home: string) {
+  await fabric.apply(policyAt(home, { formerHomes: homes }));
+  homes.push(home);
+}
+
 async function rehome(home: TestCell, old: TestCell) {
-  await fabric.apply(policyAt(home === sqlite ? "eu-1" : "eu-2"));
+  await makeHome(home === sqlite ? "eu-1" : "eu-2");
   await eventually(async () => (await refusalOn(old)) === "wrong_cell" && (await refusalOn(home)) !== "wrong_cell");
 }
 
@@ -135,7 +142,7 @@ beforeAll(async () => {
     cell: { ...cell, store: { postgresEnv: "DATABASE_URL", redisEnv: "REDIS_URL" } },
   });
   await fabric.enroll("eu-low", { cell: { cell: { clearance: "internal" } } });
-  await fabric.apply(policyAt("eu-1", {}));
+  await fabric.apply(policyAt("eu-1"));
   sqlite.key = postgres.key = await fabric.createKey({ user: "anna", workspace: "legal" });
   anna = new Person(sqlite, sqlite.key);
   neighbour = new Person(sqlite, await fabric.createKey({ user: "anna", workspace: "other" }));
@@ -181,23 +188,32 @@ it("says for every table how it moves", async () => {
 });
 
 it("refuses a cell that the policy does not name, or that is not cleared for a label", async () => {
-  await expect(moveTo(postgres)).rejects.toThrow("the home of legal is eu-1, and not eu-2");
-  await fabric.apply(policyAt("eu-low"));
+  await expect(moveTo(postgres)).rejects.toMatchObject({
+    notice: {
+      message: expect.stringContaining("is eu-1, and not eu-2"),
+      recovery: expect.stringContaining("new home"),
+    },
+  });
+  await makeHome("eu-low");
   await eventually(() => refusalOn(sqlite));
   await expect(moveTo(fabric.cells["eu-low"])).rejects.toThrow("labelled secret, for which eu-low is not cleared");
-  await fabric.apply(policyAt("eu-1", {}));
-  await served(sqlite);
+  await makeHome("eu-1");
   // Or each command would wait to hear from it.
   const { text } = await withRoot(fabric.root, async (root) =>
     root.revoke((await root.certificates()).flatMap(({ cell, serial }) => (cell === "eu-low" ? serial : []))),
   );
   await inside(sqlite, async ({ get }) => (await get("fabric"))!.publish(text));
+  await eventually(async () => (await refusalOn(sqlite)) === "overloaded");
+  await expect(moveTo(sqlite)).rejects.toThrow("eu-low has been its home since, and does not answer");
+  expect((await moveTo(sqlite, undefined, { from: "eu-1" })).outcome).toBe("stayed");
+  await served(sqlite);
 });
 
 it("signs a new home only when told to, and then serves nothing until the move", async () => {
-  const [file, root] = [await fabric.writePolicy(policyAt("eu-2", {})), fabric.root];
+  const [file, root] = [await fabric.writePolicy(policyAt("eu-2")), fabric.root];
   await expect(sign(file, { root })).rejects.toThrow("changes from eu-1 to eu-2. Pass --move");
   await apply(file, { root, config: sqlite.config, move: true });
+  homes.push("eu-2");
   await eventually(
     async () => (await refusalOn(postgres)) === "overloaded" && (await refusalOn(sqlite)) === "wrong_cell",
   );
@@ -309,7 +325,7 @@ it("moves back to SQLite by the command, with a row of several megabytes, and er
     return leaves.flatMap(({ kind }) => /^workspace\.(.*)/.exec(kind)?.[1] ?? []);
   };
   expect([await withDatabase(sqlite, movesIn), await withDatabase(postgres, movesIn)]).toEqual([
-    ["stay", "leave", "arrive"],
+    ["stay", "stay", "leave", "arrive"],
     ["arrive", "leave"],
   ]);
   await inside(sqlite, async ({ get }) => {
@@ -324,7 +340,7 @@ it("moves back to SQLite by the command, with a row of several megabytes, and er
 });
 
 it("starts empty only when asked to, and when no live cell has the content", async () => {
-  await fabric.apply(policyAt("eu-2"));
+  await makeHome("eu-2");
   await eventually(
     async () => (await postgresParts.get("policy")).current.workspaces.get("legal")!.homes.workspace === "eu-2",
   );
@@ -337,4 +353,37 @@ it("starts empty only when asked to, and when no live cell has the content", asy
   sqlite.key = postgres.key = neighbour.key;
   await fabric.joined([sqlite, postgres]);
   expect(await moveTo(postgres)).toMatchObject({ outcome: "already_here", alsoOn: ["eu-1"] });
+});
+
+it("does not serve a stale copy on a home that it returns to, and replaces it with the latest", async () => {
+  anna = new Person(postgres, await fabric.createKey({ user: "anna", workspace: "legal" }));
+  await served(postgres);
+  await anna.call("POST", "/v1/notes", { text: "I keep okapis." });
+  await rehome(sqlite, postgres);
+  expect(await refusalOn(sqlite)).toBe("overloaded");
+  const questions: string[] = [];
+  const moved = await moveTo(sqlite, undefined, { confirm: async (question) => void questions.push(question) });
+  expect([moved.from, questions]).toEqual(["eu-2", [expect.stringContaining("here now is deleted first")]]);
+  await served(sqlite);
+  expect(JSON.stringify(await anna.call("GET", "/v1/notes"))).toContain("okapis");
+});
+
+it("drops the copy on an old home that was lost in mid-move, once another serves, and then erases there", async () => {
+  const drop = (confirm = async () => {}) =>
+    inside(sqlite, async ({ get }) =>
+      dropLeftover({ node: (await get("fabric"))!, store: await get("store") }, "legal", confirm),
+    );
+  const erase = () => withDatabase(sqlite, (db) => requireNoMove(db, { user: "anna" }));
+  await expect(drop()).rejects.toThrow("eu-1 is the home of legal");
+  await rehome(postgres, sqlite);
+  await expect(moveTo(postgres, crashBefore("swapCustody copied"))).rejects.toThrow("crashed");
+  await expect(drop()).rejects.toThrow("may be the only one");
+  await sqlite.signal("SIGKILL");
+  expect((await moveTo(postgres, undefined, { empty: true })).outcome).toBe("emptied");
+  await expect(erase()).rejects.toThrow("cloister workspace drop legal");
+  await expect(drop(() => Promise.reject(new Error("declined")))).rejects.toThrow("declined");
+  expect(await tracesOn(sqlite)).toContain("okapi");
+  const { status, stdout } = await sqlite.run(["workspace", "drop", "legal", "--yes"]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining("Deleted the copy of legal on eu-1")]);
+  expect([await tracesOn(sqlite), await erase()]).toMatchObject([[], [{ state: "cleared" }]]);
 });

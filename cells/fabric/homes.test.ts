@@ -27,14 +27,14 @@ it.each([
 });
 
 it.each([
-  ["is kept when the home changes", { home: "de" }, "fr", "de", 1],
-  ["stays the first", { home: "fr", firstHome: "us" }, "de", "us", 1],
-  ["stays while the home does", { home: "fr", firstHome: "de" }, "fr", "de", 0],
-  ["is left out when it is the home again", { home: "fr", firstHome: "de" }, "de", undefined, 1],
-  ["is no cell that was never enrolled", { home: "xx" }, "de", undefined, 0],
-])("a workspace's first home %s", (_, before, home, first, count) => {
+  ["gain the one that it leaves", { home: "de" }, "fr", ["de"], 1],
+  ["keep their order", { home: "fr", formerHomes: ["us"] }, "de", ["us", "fr"], 1],
+  ["stay while the home does", { home: "fr", formerHomes: ["de"] }, "fr", ["de"], 0],
+  ["count a return too", { home: "fr", formerHomes: ["de"] }, "de", ["de", "fr"], 1],
+  ["gain no cell that was never enrolled", { home: "xx" }, "de", undefined, 0],
+])("a workspace's former homes %s", (_, before, home, former, count) => {
   const { document, moves } = withHomes(policyOf({ home }), policyOf(before), cells);
-  expect([document.workspaces[0]!.firstHome, moves.length]).toEqual([first, count]);
+  expect([document.workspaces[0]!.formerHomes, moves.length]).toEqual([former, count]);
 });
 
 it("refuses a home outside the pin", () => {

@@ -1,6 +1,6 @@
 import { clears } from "../policy/labels.ts";
 import { insidePin } from "../policy/residency.ts";
-import type { PolicyDocument } from "../policy/schema.ts";
+import { maxFormerHomes, type PolicyDocument } from "../policy/schema.ts";
 import type { Enrolment } from "./certificate.ts";
 
 /** `moves` are the workspaces whose home changes. */
@@ -27,7 +27,7 @@ export function withHomes(
   const homesBefore = (list: "workspaces" | "organizations"): Map<string, string | undefined> =>
     new Map(before?.[list].map(({ id, home }) => [id, home]));
   const [ofWorkspaces, ofOrganizations] = [homesBefore("workspaces"), homesBefore("organizations")];
-  const firstHomes = new Map(before?.workspaces.map(({ id, firstHome }) => [id, firstHome]));
+  const histories = new Map(before?.workspaces.map(({ id, formerHomes }) => [id, formerHomes]));
   const moves: Move[] = [];
 
   const workspaces = written.workspaces.map((workspace) => {
@@ -46,13 +46,15 @@ export function withHomes(
       remarks.push(`The home of ${id}, ${home}, is not enrolled. Until it is, nothing that needs the home will work.`);
     else if (!fits(place)) problems.push(`The home of ${id}, ${home}, is outside its pin or not cleared for ${label}.`);
     else if (!old && !workspace.home) remarks.push(`The home of ${id} is ${home}.`);
+    const former = [...(histories.get(id) ?? (oldPlace ? [] : (workspace.formerHomes ?? [])))];
     // A cell that was never enrolled has stored nothing.
-    const first = firstHomes.get(id) ?? oldPlace?.cell ?? workspace.firstHome;
-    const from = old ?? first;
-    if (first && from && home && from !== home) moves.push({ workspace: id, from, to: home });
+    if (oldPlace && old !== home) former.push(oldPlace.cell);
+    if (former.length > maxFormerHomes) problems.push(`${id} may change its home ${maxFormerHomes} times at most.`);
+    const from = old ?? former.at(-1);
+    if (former.length > 0 && from && home && from !== home) moves.push({ workspace: id, from, to: home });
     // The key is left out where it says nothing, since older cells do not know it.
-    const { firstHome: _, ...rest } = workspace;
-    return { ...rest, home, ...(first && first !== home && { firstHome: first }) };
+    const { formerHomes: _, ...rest } = workspace;
+    return { ...rest, home, ...(former.length > 0 && { formerHomes: former }) };
   });
 
   const organizations = written.organizations.map((organization) => {

@@ -28,8 +28,8 @@ export type Workspace = {
   floor: string;
   pin: string[] | null;
   ingress: "pinned" | "any";
-  /** The cells that keep the budgets of the workspace and of its organisation, and the workspace's first home. */
-  homes: Record<"workspace" | "organization" | "first", string | null>;
+  /** The cells that keep the budgets of the workspace and of its organisation, and the workspace's homes so far. */
+  homes: Record<"workspace" | "organization", string | null> & { former: string[] };
   members: ReadonlyMap<string, Member>;
   /** What each group gives its members, in the policy's order. */
   groups: ReadonlyMap<string, Member>;
@@ -131,7 +131,7 @@ function compileWorkspace(
     homes: {
       workspace: workspace.home ?? null,
       organization: organization?.home ?? null,
-      first: workspace.firstHome ?? workspace.home ?? null,
+      former: workspace.formerHomes ?? [],
     },
     members: compileMembers(workspace, floor),
     groups: new Map(

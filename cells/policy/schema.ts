@@ -72,6 +72,8 @@ const kinds = z.strictObject(
   Object.fromEntries(valueKinds.map((kind) => [kind, kindRule])) as Record<ValueKind, typeof kindRule>,
 );
 
+export const maxFormerHomes = 1000;
+
 const workspace = z.strictObject({
   id: idSchema.describe("The name that `cloister key create --workspace` takes."),
   organization: idSchema.optional().describe("The organisation that its usage counts towards."),
@@ -91,9 +93,11 @@ const workspace = z.strictObject({
     .describe(
       "In a fabric, the cell inside the pin that keeps its sessions, documents and budgets. Default: chosen when the policy is first signed.",
     ),
-  firstHome: idSchema
+  formerHomes: z
+    .array(idSchema)
+    .max(maxFormerHomes)
     .optional()
-    .describe("Set when a policy that changes `home` is signed: the cell from which `cloister workspace move` starts."),
+    .describe("Its homes so far, oldest first. Signing a policy that changes `home` adds one."),
   members: z.array(member).max(100_000).default([]).describe("Who may ask."),
   models: enabledModels.describe("The models that it may use, among its organisation's. Default: all of those."),
   relayAttachments: z

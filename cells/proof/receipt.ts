@@ -156,6 +156,7 @@ export const actionSchema = z.object({
       "workspace.arrive",
       "workspace.stay",
       "workspace.abandon",
+      "workspace.drop",
       "witness.alarm",
       "witness.reset",
     ]),

@@ -1,4 +1,4 @@
-import type { Custody } from "../../cells/workspace/custody.ts";
+import { type Custody, holdsContent } from "../../cells/workspace/custody.ts";
 import { compact } from "../store/erase/compact.ts";
 import { deleteContent } from "../store/moving/clearing.ts";
 import type { Database } from "../store/tables.ts";
@@ -10,15 +10,23 @@ export function liftFences(db: Database): Promise<Custody[]> {
 
 /** A move that has since passed its point of no return stands, so that no workspace is on two cells. */
 export async function closeFences(db: Database, backedUp: Custody[], later: Custody[] = []): Promise<void> {
-  const decided = later.filter(({ state }) => ["left", "cleared", "here"].includes(state));
+  const hasCopyOf = ({ workspace, move }: Custody): boolean =>
+    backedUp.some(
+      (each) =>
+        each.workspace === workspace && each.move === move && (each.state === "copied" || holdsContent(each.state)),
+    );
+  // An arrival stands only if the backup has what arrived. Otherwise its own row does, which the policy has overtaken.
+  const decided = later.filter(
+    (each) => each.state === "left" || each.state === "cleared" || (each.state === "here" && hasCopyOf(each)),
+  );
   // It had left, and was on its way back: what the backup has of it is out of date or partial, so the copy starts again.
   const returning = later
     .filter(({ state }) => state === "arriving" || state === "copied")
     .filter(({ move }) => !backedUp.some((each) => each.move === move && each.state === "copied"))
     .map((each): Custody => ({ ...each, state: "arriving" }));
   const latest = new Map([...backedUp, ...returning, ...decided].map((each) => [each.workspace, each]));
-  for (const { workspace, state, peer, move } of latest.values()) {
-    const custody = { workspace, state, peer, move };
+  for (const { workspace, state, peer, move, moves } of latest.values()) {
+    const custody = { workspace, state, peer, move, moves };
     await db.insertInto("custody").values(custody).execute();
     if (state === "cleared" && (await deleteContent(db, "sqlite", custody))) await compact.sqlite(db);
   }

@@ -1,6 +1,6 @@
 import type { Policy } from "../../cells/policy/policy.ts";
 import { userSchema } from "../../cells/policy/words.ts";
-import { erasureRefusal, stateOn } from "../../cells/workspace/custody.ts";
+import { erasureRefusal, isCurrentOn } from "../../cells/workspace/custody.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { remainsOf } from "../erase/remains.ts";
 import type { FabricNode } from "../fabric/node.ts";
@@ -44,7 +44,7 @@ async function requireArrived(store: Store, policy: Policy, self: string, person
   for (const workspace of policy.workspaces.values()) {
     const { id, homes } = workspace;
     if (homes.workspace !== self || id !== (person.workspace ?? id)) continue;
-    if (stateOn(self, workspace, await custodyOf(store, id)) !== "here") throw erasureRefusal(id);
+    if (!isCurrentOn(self, workspace, await custodyOf(store, id))) throw erasureRefusal(id);
   }
 }
 

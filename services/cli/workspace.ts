@@ -1,6 +1,8 @@
 import { idSchema } from "../../cells/policy/words.ts";
 import { UsageError } from "../config/usage-error.ts";
+import { dropLeftover } from "../moving/leftover.ts";
 import { Move, type Moved } from "../moving/new-home.ts";
+import type { MovingParts } from "../moving/parts.ts";
 import { withCell } from "./cell.ts";
 import { confirm } from "./confirm.ts";
 import { type CellOption, configOf } from "./home.ts";
@@ -10,10 +12,7 @@ import { copyProgress } from "./store-progress.ts";
 type Options = CellOption & { from?: string; empty?: true; yes?: true; json?: true };
 
 export async function move(workspace: string, options: Options): Promise<void> {
-  if (!idSchema.safeParse(workspace).success) throw new UsageError("Name the workspace by its id in the policy.");
   const { from, empty, yes = false } = options;
-  const config = { ...(await configOf(options)), logLevel: "error" } as const;
-  if (!config.fabric) throw new UsageError("This cell's cell.yaml has no `fabric`, so there is no other home.");
   const wishes = {
     workspace,
     from,
@@ -21,23 +20,52 @@ export async function move(workspace: string, options: Options): Promise<void> {
     confirm: (question: string): Promise<void> => confirm(question, yes),
     onProgress: copyProgress(),
   };
-  // With the store on its own thread, a long write does not silence the link.
-  const moved = await withCell(
-    config,
-    async ({ get }) => {
-      const [node, store] = [await get("fabric"), await get("store")];
-      return new Move({ node: node as NonNullable<typeof node>, store }, wishes).run();
-    },
-    { brief: false },
-  );
+  const moved = await withParts(workspace, options, (parts) => new Move(parts, wishes).run());
   if (options.json) return printJson(moved);
   print(describe(moved) + (moved.receipt ? ` Receipt: ${moved.receipt}` : ""));
   for (const cell of moved.alsoOn)
-    say(`${cell} has another copy of ${workspace}, which may be newer. It was left as it is.`);
+    say(
+      `${cell} has another copy of ${workspace}, which is not served. To delete it, run \`cloister workspace drop ${workspace}\` there.`,
+    );
   for (const { cell, notVacuumed } of moved.cleared) {
     say(`${cell} has deleted its copy.`);
-    if (notVacuumed.length > 0) say(`Run VACUUM ANALYZE there on ${notVacuumed.join(", ")}, which did not finish.`);
+    sayNotVacuumed(cell, notVacuumed);
   }
+}
+
+export async function drop(workspace: string, options: Options): Promise<void> {
+  const result = await withParts(workspace, options, (parts) =>
+    dropLeftover(parts, workspace, (question) => confirm(question, options.yes ?? false)),
+  );
+  if (options.json) return printJson(result);
+  const { cell, dropped, receipt, notVacuumed } = result;
+  print(
+    dropped
+      ? `Deleted the copy of ${workspace} on ${cell}. Receipt: ${receipt}`
+      : `${cell} has no copy of ${workspace}.`,
+  );
+  sayNotVacuumed(cell, notVacuumed);
+}
+
+async function withParts<Result>(
+  workspace: string,
+  options: Options,
+  use: (parts: MovingParts) => Promise<Result>,
+): Promise<Result> {
+  if (!idSchema.safeParse(workspace).success) throw new UsageError("Name the workspace by its id in the policy.");
+  const config = { ...(await configOf(options)), logLevel: "error" } as const;
+  if (!config.fabric) throw new UsageError("This cell's cell.yaml has no `fabric`, so there is no other home.");
+  // With the store on its own thread, a long write does not silence the link.
+  return withCell(
+    config,
+    async ({ get }) => use({ node: (await get("fabric")) as MovingParts["node"], store: await get("store") }),
+    { brief: false },
+  );
+}
+
+function sayNotVacuumed(cell: string, tables: string[]): void {
+  if (tables.length > 0)
+    say(`Run VACUUM ANALYZE in the store of ${cell} on ${tables.join(", ")}, which did not finish.`);
 }
 
 function describe({ workspace, home, from, outcome }: Moved): string {

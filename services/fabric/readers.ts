@@ -28,7 +28,7 @@ export async function requireReadable(peers: Peers, document: PolicyDocument): P
 
 async function canRead(peers: Peers, member: Member, document: PolicyDocument): Promise<boolean> {
   // It cannot be asked.
-  if (member.protocols.newest < 2) return document.workspaces.every(({ firstHome }) => !firstHome);
+  if (member.protocols.newest < 2) return document.workspaces.every(({ formerHomes }) => !formerHomes);
   const answer = single(
     peers.call(member, method, Buffer.from(JSON.stringify(document)), new AbortController().signal),
   );

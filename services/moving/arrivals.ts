@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Workspace } from "../../cells/policy/policy.ts";
-import { type Custody, stateOn } from "../../cells/workspace/custody.ts";
+import { type Custody, isCurrentOn } from "../../cells/workspace/custody.ts";
 import type { Store } from "../store/store.ts";
 
 const lookEveryMs = 500;
@@ -19,7 +19,7 @@ export async function followArrivals(store: Store, cell: string): Promise<Arriva
   }
   const loop = repeat();
   return {
-    awaits: (workspace) => stateOn(cell, workspace, known.get(workspace.id)) !== "here",
+    awaits: (workspace) => !isCurrentOn(cell, workspace, known.get(workspace.id)),
     close(): Promise<void> {
       stop.abort();
       return loop;

@@ -5,6 +5,9 @@ import { Fault, notice } from "../../cells/turn/notice.ts";
 import { custodyStates } from "../../cells/workspace/custody.ts";
 import type { Peer, Peers } from "../fabric/peers.ts";
 
+/** Longer than a lease. */
+export const meetMs = 5000;
+
 const pieceBytes = 2 ** 20;
 
 /** Above any one row. */
@@ -25,7 +28,9 @@ const inventory = z.object({
 
 /** What a workspace's home asks of the cell that has its content. Each is safe to repeat. */
 const calls = {
-  state: [about, z.object({ state: z.enum(custodyStates) })],
+  state: [about, z.object({ state: z.enum(custodyStates), moves: count })],
+  /** The one call in the other direction: whether the home serves it, after so many changes of home. */
+  served: [about.extend({ moves: count }), z.object({ served: z.boolean() })],
   /** Changes nothing. */
   inventory: [about, inventory],
   /** Closes the fence. */

@@ -1,21 +1,27 @@
 import { randomBytes } from "node:crypto";
 import type { Member } from "../../cells/fabric/member.ts";
-import { type Custody, holdsContent, requireFitHome, stateOn } from "../../cells/workspace/custody.ts";
+import type { Workspace } from "../../cells/policy/policy.ts";
+import {
+  type Custody,
+  doubtAbout,
+  type Holding,
+  holdingOn,
+  holdsContent,
+  isCurrentOn,
+  requireFitHome,
+} from "../../cells/workspace/custody.ts";
 import { meet } from "../fabric/meeting.ts";
 import { Unreachable } from "../fabric/peers.ts";
 import { otherCells } from "../gateway/shared-read.ts";
 import type { Progress } from "../store/copy-tables.ts";
 import { cargo } from "../store/moving/cargo.ts";
 import { type Page, schemaName } from "../store/moving/packing.ts";
-import { type Asked, ask, type CallName, type Told } from "./calls.ts";
+import { type Asked, ask, type CallName, meetMs, type Told } from "./calls.ts";
 import { custodyOf, leafFor, type MovingParts } from "./parts.ts";
-
-/** Longer than a lease. */
-const meetMs = 5000;
 
 export type Wishes = {
   workspace: string;
-  /** Which cell to take it from, where a restored backup makes two say that they have it. */
+  /** The cell whose copy to take, even if it may not be the latest. */
   from?: string | undefined;
   /** The cell that had it is lost for good. */
   empty?: boolean | undefined;
@@ -59,9 +65,11 @@ export class Move {
     const finished = this.#custody?.state === "copied" ? await this.#finish() : undefined;
     if (finished && node.policy.workspaces.get(workspace)?.homes.workspace !== home)
       return { workspace, home, ...finished, cleared: [], alsoOn: [] };
-    const result = finished ?? (await this.#bring(empty ?? false));
+    // After a later change of home, the copy that was finished is only one of those to choose from.
+    const brought = await this.#bring(empty ?? false);
+    const result = finished && brought.outcome === "already_here" ? finished : brought;
     const states = await this.#survey();
-    const alsoOn = [...states].flatMap(([cell, state]) => (holdsContent(state) ? cell : []));
+    const alsoOn = [...states].flatMap(([cell, { state }]) => (holdsContent(state) ? cell : []));
     return { workspace, home, ...result, cleared: await this.#clearOthers(states), alsoOn };
   }
 
@@ -69,42 +77,56 @@ export class Move {
     const { node } = this.#parts;
     const { workspace: id, from, confirm } = this.#wishes;
     const { certificate } = node.authority.identity;
-    const state = stateOn(certificate.cell, requireFitHome(node.policy, id, certificate), this.#custody);
-    if (holdsContent(state) && from && from !== certificate.cell)
-      throw new Error(`${certificate.cell} has its own copy of ${id}, which a move from ${from} cannot replace.`);
-    if (state === "here") return { outcome: "already_here" };
-    if (state === "leaving") {
-      await confirm(`Call off the move of ${id} to ${this.#custody?.peer}, and keep it on ${certificate.cell}?`);
-      return { outcome: "stayed", receipt: await this.#open("stay") };
+    const [self, workspace] = [certificate.cell, requireFitHome(node.policy, id, certificate)];
+    if (isCurrentOn(self, workspace, this.#custody)) {
+      if (from && from !== self)
+        throw new Error(`${self} has its own copy of ${id}, which a move from ${from} cannot replace.`);
+      return { outcome: "already_here" };
     }
-    const states = await this.#survey();
-    const holders = [...states].flatMap(([cell, each]) => (holdsContent(each) && cell === (from ?? cell) ? cell : []));
-    const [holder, another] = holders;
-    if (another) throw new Error(`${holders.join(" and ")} each have a copy of ${id}. Choose one with --from.`);
-    if (holder && empty) throw new Error(`${holder} has ${id}, so leave out --empty.`);
-    if (holder) return this.#copy(holder);
-    const stuck = [...states].find(([, each]) => each === "copied")?.[0];
+    const states = (await this.#survey()).set(self, holdingOn(self, workspace, this.#custody));
+    const [holder] =
+      [...states]
+        .filter(([cell, { state }]) => holdsContent(state) && cell === (from ?? cell))
+        .sort(([, one], [, other]) => other.moves - one.moves)[0] ?? [];
+    const doubt = holder && !from && doubtAbout(holder, workspace, states);
+    if (holder && !doubt) {
+      if (empty) throw new Error(`${holder} has ${id}, so leave out --empty.`);
+      return holder === self ? this.#stay(workspace) : this.#copy(holder, workspace);
+    }
+    const stuck = [...states].find(([, { state }]) => state === "copied")?.[0];
     if (stuck) throw new Error(`A move of ${id} to ${stuck} was cut off. Run this on ${stuck} first, and then here.`);
-    if (!empty) {
-      const first = node.policy.workspaces.get(id)?.homes.first;
-      const advice =
-        "Start the cell that has it, with this version of Cloister. If that is lost for good, pass --empty.";
+    if (doubt && !empty)
       throw new Error(
-        `No live cell ${from ? `named ${from} ` : ""}has ${id}, whose first home was ${first}. ${advice}`,
+        `The copy of ${id} on ${holder} may be out of date: ${doubt}. Start or restore the cell that has the latest. If that is lost for good, pass --from ${holder}, or --empty.`,
+      );
+    if (!empty) {
+      const homes = [...new Set([...workspace.homes.former, self])].join(", ");
+      const advice =
+        "Start or restore the cell that has it, with this version of Cloister. If that is lost for good, pass --empty.";
+      throw new Error(
+        `No live cell ${from ? `named ${from} ` : ""}has ${id}, whose homes have been ${homes}. ${advice}`,
       );
     }
-    await confirm(`Give up all that ${id} has stored, and start it empty on ${certificate.cell}?`);
-    await this.#makeRoom("");
+    await confirm(`Give up all that ${id} has stored, and start it empty on ${self}?`);
+    await this.#makeRoom("", workspace);
     return { outcome: "emptied", receipt: await this.#open("abandon") };
   }
 
-  async #copy(from: string): Promise<Result> {
+  async #stay({ id, homes }: Workspace): Promise<Result> {
+    await this.#wishes.confirm(`Serve the copy of ${id} that ${homes.workspace} has, and call off any move of it?`);
+    const move = this.#custody?.move ?? "";
+    const custody: Custody = { workspace: id, state: "here", peer: "", move, moves: homes.former.length };
+    return { outcome: "stayed", receipt: await this.#become(custody, leafFor("stay", custody)) };
+  }
+
+  async #copy(from: string, wanted: Workspace): Promise<Result> {
     const { node, store } = this.#parts;
     const { workspace, confirm, onProgress } = this.#wishes;
     const { rows: counts } = this.#accept(from, await this.#ask(from, "inventory", { workspace }));
     const sizes = ["sessions", "documents", "notes", "knowledge", "changes"].map((each) => `${each} (${counts[each]})`);
-    await confirm(`Move ${workspace} here, and delete it from ${from}? It has ${sizes.join(", ")}.`);
-    const custody = await this.#makeRoom(from);
+    const replacing = this.#hasCopy(wanted) ? " The copy that is here now is deleted first." : "";
+    await confirm(`Move ${workspace} here, and delete it from ${from}? It has ${sizes.join(", ")}.${replacing}`);
+    const custody = await this.#makeRoom(from, wanted);
     const { move } = custody;
     const { rows, passageIds, instructions } = this.#accept(from, await this.#ask(from, "leave", { workspace, move }));
     const shift = (await store.reservePassageIds(passageIds[1] - passageIds[0])) - passageIds[0];
@@ -140,18 +162,24 @@ export class Move {
     return inventory;
   }
 
-  /** Only what an earlier move brought or left is ever deleted. */
-  async #makeRoom(peer: string): Promise<Custody> {
+  #hasCopy(workspace: Workspace): boolean {
+    const { cell } = this.#parts.node.authority.identity.certificate;
+    return holdsContent(holdingOn(cell, workspace, this.#custody).state);
+  }
+
+  /** Only what an earlier move brought, or what this cell stored as the home, is ever deleted. */
+  async #makeRoom(peer: string, wanted: Workspace): Promise<Custody> {
     const { store } = this.#parts;
     const { workspace } = this.#wishes;
-    if (!this.#custody) {
+    if (!this.#custody && !this.#hasCopy(wanted)) {
       const { allowances: _, ...rows } = (await store.inventoryOf(workspace)).rows;
       if (Object.values(rows).some(Boolean))
         throw new Error(
           `This cell has other content of ${workspace}, which no move brought, and two cannot be merged.`,
         );
     }
-    const custody: Custody = { workspace, state: "arriving", peer, move: randomBytes(16).toString("hex") };
+    const [move, moves] = [randomBytes(16).toString("hex"), wanted.homes.former.length];
+    const custody: Custody = { workspace, state: "arriving", peer, move, moves };
     await this.#become(custody);
     await store.dropCopy(custody);
     return custody;
@@ -159,28 +187,28 @@ export class Move {
 
   /** The old home lets go before this cell takes over. Nothing, if it has given that attempt up. */
   async #finish(): Promise<Result | undefined> {
-    const { workspace, peer: from, move } = this.#custody as Custody;
+    const { workspace, peer: from, move, moves } = this.#custody as Custody;
     const lost = this.#wishes.empty && !otherCells(this.#parts.node.peers).has(from);
     if (lost)
       await this.#wishes.confirm(`All of ${workspace} has been copied. Take it over without word from ${from}?`);
     else if (!(await this.#ask(from, "release", { workspace, move })).released) {
-      await this.#become({ workspace, state: "arriving", peer: from, move });
+      await this.#become({ workspace, state: "arriving", peer: from, move, moves });
       return undefined;
     }
     return { outcome: "moved", from, receipt: await this.#open("arrive", lost ? "" : from) };
   }
 
   /** `peer` stays in the row until that cell has deleted its copy. */
-  async #open(step: "arrive" | "stay" | "abandon", peer = ""): Promise<string | undefined> {
+  async #open(step: "arrive" | "abandon", peer = ""): Promise<string | undefined> {
     const custody = this.#custody as Custody;
-    const leaf = leafFor(step, step === "arrive" ? custody : { ...custody, peer: "" });
+    const leaf = leafFor(step, custody);
     return this.#become({ ...custody, state: "here", peer }, leaf);
   }
 
-  async #clearOthers(states: Map<string, Custody["state"]>): Promise<Moved["cleared"]> {
+  async #clearOthers(states: Map<string, Holding>): Promise<Moved["cleared"]> {
     const { workspace } = this.#wishes;
     const cells = new Set(this.#custody?.peer ? [this.#custody.peer] : []);
-    for (const [cell, state] of states) if (state !== "cleared" && !holdsContent(state)) cells.add(cell);
+    for (const [cell, { state }] of states) if (state !== "cleared" && !holdsContent(state)) cells.add(cell);
     const cleared: Moved["cleared"] = [];
     for (const cell of cells) cleared.push({ cell, ...(await this.#ask(cell, "clear", { workspace })) });
     if (this.#custody?.peer) await this.#become({ ...this.#custody, peer: "" });
@@ -188,11 +216,11 @@ export class Move {
   }
 
   /** What each live cell says of it. One that cannot say is left out. */
-  async #survey(): Promise<Map<string, Custody["state"]>> {
+  async #survey(): Promise<Map<string, Holding>> {
     const { workspace } = this.#wishes;
-    const states = new Map<string, Custody["state"]>();
+    const states = new Map<string, Holding>();
     const note = async (cell: string): Promise<unknown> =>
-      states.set(cell, (await this.#ask(cell, "state", { workspace })).state);
+      states.set(cell, await this.#ask(cell, "state", { workspace }));
     await Promise.allSettled([...otherCells(this.#parts.node.peers).keys()].map(note));
     return states;
   }

@@ -1,15 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Workspace } from "../../cells/policy/policy.ts";
-import { Fault, notice } from "../../cells/turn/notice.ts";
-import { type Custody, holdsContent, requireFitHome, stateOn } from "../../cells/workspace/custody.ts";
+import type { Fault } from "../../cells/turn/notice.ts";
+import {
+  type Custody,
+  type Holding,
+  holdingOn,
+  holdsContent,
+  isCurrentOn,
+  moveRefusal,
+  requireFitHome,
+} from "../../cells/workspace/custody.ts";
 import type { Peer } from "../fabric/peers.ts";
 import { answer, type Told } from "./calls.ts";
+import { clearCopy } from "./leftover.ts";
 import { custodyOf, leafFor, type MovingParts } from "./parts.ts";
 
 /** How long an answer that is being written may take to end, before the fence closes on it. */
 const graceMs = 10_000;
 
-type Standing = { workspace: Workspace; custody: Custody | undefined; state: Custody["state"] };
+type Standing = Holding & { workspace: Workspace; custody: Custody | undefined };
 
 /** Hands a workspace to the cell that this cell's own policy names as its home, and to no other. */
 export function serveMoves({ node, store }: MovingParts): void {
@@ -17,14 +26,14 @@ export function serveMoves({ node, store }: MovingParts): void {
   const self = node.authority.identity.certificate.cell;
   /** For each workspace, the attempt whose labels this process has checked. */
   const permitted = new Map<string, string>();
-  const refused = (message: string): Fault => new Fault(notice("forbidden", message));
+  const refused = (message: string): Fault => moveRefusal(message, "Run `cloister workspace move` again on the home.");
 
   async function standingFor(id: string, from: Peer): Promise<Standing> {
     await node.caughtUp();
     if (node.refusal) throw node.refusal;
     if (from.cell === self) throw refused("A cell hands nothing to itself.");
     const [workspace, custody] = [requireFitHome(node.policy, id, from), await custodyOf(store, id)];
-    return { workspace, custody, state: stateOn(self, workspace, custody) };
+    return { workspace, custody, ...holdingOn(self, workspace, custody) };
   }
 
   async function inventoryFor({ workspace: { id, editedBy }, state }: Standing, from: Peer): Promise<Told<"leave">> {
@@ -34,16 +43,15 @@ export function serveMoves({ node, store }: MovingParts): void {
     return { ...inventory, instructions: editedBy ? await store.readInstructions(editedBy) : undefined };
   }
 
-  /** Unless another workspace here still needs them. */
-  async function spareInstructions({ editedBy }: Workspace): Promise<string | undefined> {
-    const all = new Map((await store.readCustody()).map((each) => [each.workspace, each]));
-    const needs = (other: Workspace): boolean =>
-      other.editedBy === editedBy &&
-      (other.homes.workspace === self || holdsContent(stateOn(self, other, all.get(other.id))));
-    return [...node.policy.workspaces.values()].some(needs) ? undefined : editedBy;
-  }
+  answer(peers, "state", async ({ workspace }, from) => {
+    const { state, moves } = await standingFor(workspace, from);
+    return { state, moves };
+  });
 
-  answer(peers, "state", async ({ workspace }, from) => ({ state: (await standingFor(workspace, from)).state }));
+  answer(peers, "served", async ({ workspace: id, moves }) => {
+    const [workspace, custody] = [node.policy.workspaces.get(id), await custodyOf(store, id)];
+    return { served: !!workspace && custody?.moves === moves && isCurrentOn(self, workspace, custody) };
+  });
 
   answer(peers, "inventory", async ({ workspace }, from) => inventoryFor(await standingFor(workspace, from), from));
 
@@ -52,7 +60,13 @@ export function serveMoves({ node, store }: MovingParts): void {
     await inventoryFor(standing, from);
     const endMs = Date.now() + (standing.state === "here" ? graceMs : 0);
     while (Date.now() < endMs && (await store.hasRunningSessions(workspace))) await sleep(100);
-    await store.swapCustody(standing.custody, { workspace, state: "leaving", peer: from.cell, move });
+    await store.swapCustody(standing.custody, {
+      workspace,
+      state: "leaving",
+      peer: from.cell,
+      move,
+      moves: standing.moves,
+    });
     return inventoryFor(standing, from);
   });
 
@@ -80,8 +94,6 @@ export function serveMoves({ node, store }: MovingParts): void {
     const { workspace, custody, state } = await standingFor(id, from);
     if (holdsContent(state)) throw refused(`${self} has not handed ${id} over.`);
     if (!custody || state === "cleared") return { notVacuumed: [] };
-    const notVacuumed = await store.clearOut(custody, await spareInstructions(workspace));
-    await store.swapCustody(custody, { ...custody, state: "cleared", move: state === "left" ? custody.move : "" });
-    return { notVacuumed };
+    return { notVacuumed: await clearCopy({ node, store }, workspace, custody) };
   });
 }

@@ -12,7 +12,7 @@ export async function custodyOf(store: Store, workspace: string): Promise<Custod
 
 /** The two cells' leaves for one move have the same digest. */
 export function leafFor(
-  step: "leave" | "arrive" | "stay" | "abandon",
+  step: "leave" | "arrive" | "stay" | "abandon" | "drop",
   { workspace, peer, move }: Custody,
 ): LoggedAction {
   const name = [`workspace/${workspace}`, peer].filter(Boolean).join(step === "leave" ? "/to/" : "/from/");

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { bundleSchema } from "../../cells/proof/bundle.ts";
 import { actionSchema, receiptSchema } from "../../cells/proof/receipt.ts";
 import { jsonSchemaFiles } from "../../services/config/json-schemas.ts";
+import { valuesSchema } from "../helm/values-schema.ts";
 import { cliReference } from "./cli-reference.ts";
 import { configReference } from "./config-reference.ts";
 
@@ -12,11 +13,16 @@ export function generatedFiles(): Record<string, string> {
     ...Object.fromEntries(schemas),
     "schemas/bundle.schema.json": schemaText(bundleSchema),
     "schemas/statement.schema.json": schemaText(z.union([receiptSchema, actionSchema])),
+    "helm/cloister/values.schema.json": jsonText(valuesSchema()),
     "docs/configuration-reference.md": configReference(),
     "docs/cli.md": cliReference(),
   };
 }
 
 function schemaText(schema: z.ZodType): string {
-  return `${JSON.stringify(z.toJSONSchema(schema, { io: "input", reused: "ref" }), null, 2)}\n`;
+  return jsonText(z.toJSONSchema(schema, { io: "input", reused: "ref" }));
+}
+
+function jsonText(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
 }

@@ -3,8 +3,6 @@ import { policySchema } from "../../cells/policy/schema.ts";
 import { cellSchema } from "../../services/config/cell-schema.ts";
 import { envName, fabricSchema } from "../../services/config/fabric-schema.ts";
 
-export const valuesSchemaPath = "helm/cloister/values.schema.json";
-
 const { shape: config } = cellSchema;
 const { cell, http, admin } = {
   cell: config.cell.shape,

@@ -66,3 +66,24 @@
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- /* The settings that name a file, and whatever else looks meant for a Secret or a ConfigMap. */}}
+{{- $files := append .Values.trust.modelKeys .Values.privateCa }}
+{{- if kindIs "string" .Values.policy }}{{ $files = append $files .Values.policy }}{{ end }}
+{{- range compact (list .Values.http.tls .Values.admin.tls .Values.fabric.tls) }}{{ $files = concat $files (values . | sortAlpha) }}{{ end }}
+{{- range concat (list .Values.fabric .Values.oidc) .Values.providers .Values.toolServers | compact }}
+{{- $files = concat $files (list .caFile .credsFile) }}
+{{- end }}
+{{- range regexFindAll `(?i)["=]/(secrets?|config-?maps?)/[^\s"]*` (toJson (list .Values.env .Values.toolServers)) -1 }}
+{{- $files = append $files (substr 1 -1 .) }}
+{{- end }}
+{{- $mounts := include "cloister.mounts" . | fromYamlArray }}
+{{- range $file := compact $files }}
+{{- $mounted := false }}
+{{- range $mounts }}
+{{- $folder := get . "mountPath" | clean }}
+{{- /* Nobody can put a file in these two. */}}
+{{- if and (not (has $folder (list "/etc/cloister" "/tmp"))) (hasPrefix (print $folder "/") (print (clean $file) "/")) }}{{ $mounted = true }}{{ end }}
+{{- end }}
+{{- if not $mounted }}{{ fail (printf "Nothing is mounted at %s. Write /secrets/NAME/KEY or /configmaps/NAME/KEY, or add its folder to extraVolumeMounts." $file) }}{{ end }}
+{{- end }}

@@ -108,10 +108,10 @@ function documentOf(text: string, { config, fabric, policy }: Call): PolicyDocum
     const homes = new Map(before.map(({ id, home }) => [id, home]));
     return entries.map((entry) => ({ ...entry, home: entry.home ?? homes.get(entry.id) }));
   };
-  const firstHomes = new Map(current.workspaces.map(({ id, firstHome }) => [id, firstHome && { firstHome }]));
+  const histories = new Map(current.workspaces.map(({ id, formerHomes }) => [id, formerHomes && { formerHomes }]));
   return {
     ...written,
-    workspaces: kept(written.workspaces, current.workspaces).map((each) => ({ ...each, ...firstHomes.get(each.id) })),
+    workspaces: kept(written.workspaces, current.workspaces).map((each) => ({ ...each, ...histories.get(each.id) })),
     organizations: kept(written.organizations, current.organizations),
   };
 }

@@ -28,6 +28,7 @@ export async function keepCustody(db: Kysely<unknown>, { text, dialect }: Column
     .addColumn("state", text, required)
     .addColumn("peer", text, required)
     .addColumn("move", text, required)
+    .addColumn("moves", "integer", required)
     .execute();
   for (const [table, workspace] of Object.entries(fencedTables)) {
     const moving = (row: string): string =>
