@@ -1,42 +1,23 @@
-import type { ChildProcess } from "node:child_process";
-import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { connect } from "@nats-io/transport-node";
 import { beatIntervalMs, heartbeatSubject } from "../../services/fabric/heartbeats.ts";
-import { legal } from "../../test/support/cell.ts";
-import { startFabric } from "../../test/support/fabric.ts";
+import { withCleanup } from "./cleanup.ts";
 import { measureHop } from "./fabric/hop.ts";
 import { measurePlacement } from "./fabric/placement.ts";
 import { measureReactions } from "./fabric/reactions.ts";
+import { startTwoCells } from "./fabric/two-cells.ts";
+import { machine } from "./report.ts";
 import { startScript } from "./start-script.ts";
 
 /** A real nats-server and two cells on this machine, with a vendor that answers at once. */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({ args, options: { turns: { type: "string", default: "2000" } } });
-  console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node.js ${process.versions.node}\n`);
+  console.log(`${machine}\n`);
   measurePlacement();
-  const children: ChildProcess[] = [];
-  const end = (): void => {
-    for (const child of children) child.kill();
-  };
-  const url = `${await startScript(children, "relay/vendor.ts")}/v1`;
-  const providers = [
-    { name: "vendor", kind: "openai", url, apiKeyEnv: "VENDOR_KEY", region: "eu", clearance: "internal" },
-  ];
-  const cell = { tier: "full" };
-  const fabric = await startFabric(
-    {
-      "eu-1": {
-        cell: { cell, providers, models: [{ name: "frontier", provider: "vendor" }] },
-        env: { VENDOR_KEY: "benchmark" },
-      },
-      "us-1": { cell: { cell } },
-    },
-    { workspaces: [{ ...legal, tier: "full", ingress: "any", budget: { tokensPerDay: 1e12 } }] },
-  ).catch((error) => Promise.reject(error).finally(end));
-  try {
-    const bare = (role: string): Promise<string> =>
-      startScript(children, "fabric/bare-hop.ts", [fabric.nats.url, role]);
+  await withCleanup(async (defer) => {
+    const fabric = await startTwoCells(defer, (await startScript(defer, "relay/vendor.ts")).url);
+    const bare = async (role: string): Promise<string> =>
+      (await startScript(defer, "fabric/bare-hop.ts", [fabric.nats.url, role])).url;
     const { "eu-1": inside, "us-1": outside } = fabric.cells;
     await measureHop(
       [inside.url, outside.url, await bare("back"), await bare("front")],
@@ -45,10 +26,7 @@ export async function run(args: string[]): Promise<void> {
     );
     await measureTraffic(fabric.nats.url);
     await measureReactions(fabric);
-  } finally {
-    end();
-    await fabric.stop();
-  }
+  });
 }
 
 /** The size is that of a real heartbeat, with one model and a full list of conversations. The rates follow from it. */

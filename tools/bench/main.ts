@@ -1,3 +1,5 @@
+import { UsageError } from "../../services/config/usage-error.ts";
+
 const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<void> }>> = {
   console: (): Promise<typeof import("./console.ts")> => import("./console.ts"),
   council: (): Promise<typeof import("./council.ts")> => import("./council.ts"),
@@ -6,13 +8,20 @@ const benchmarks: Record<string, () => Promise<{ run(args: string[]): Promise<vo
   workspace: (): Promise<typeof import("./workspace.ts")> => import("./workspace.ts"),
   local: (): Promise<typeof import("./local.ts")> => import("./local.ts"),
   proof: (): Promise<typeof import("./proof.ts")> => import("./proof.ts"),
-  relay: (): Promise<typeof import("./relay.ts")> => import("./relay.ts"),
+  overload: (): Promise<typeof import("./overload.ts")> => import("./overload.ts"),
+  soak: (): Promise<typeof import("./soak.ts")> => import("./soak.ts"),
 };
 
-const [name = "", ...args] = process.argv.slice(2);
-const benchmark = Object.hasOwn(benchmarks, name) ? benchmarks[name] : undefined;
-if (benchmark) await (await benchmark()).run(args);
-else {
-  console.error(`Usage: npm run bench -- ${Object.keys(benchmarks).join("|")} [options]`);
-  process.exitCode = 2;
+async function main(args: string[]): Promise<void> {
+  const [name = "-", ...rest] = args;
+  if (name.startsWith("-")) return (await import("./compare.ts")).run(args);
+  const benchmark = Object.hasOwn(benchmarks, name) ? benchmarks[name] : undefined;
+  if (!benchmark) throw new UsageError(`Usage: npm run bench -- [${Object.keys(benchmarks).join("|")}] [options]`);
+  return (await benchmark()).run(rest);
 }
+
+await main(process.argv.slice(2)).catch((error) => {
+  if (!(error instanceof UsageError || String(error.code).startsWith("ERR_PARSE_ARGS"))) throw error;
+  console.error(error.message);
+  process.exitCode = 2;
+});

@@ -1,24 +1,16 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
+import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import type { Defer } from "./cleanup.ts";
 
-/** Starts one of the benchmarks' servers, adds it to `children`, and returns its address. */
+/** Starts one of the benchmarks' servers. */
 export async function startScript(
-  children: ChildProcess[],
+  defer: Defer,
   file: string,
   args: string[] = [],
-  core?: number,
-): Promise<string> {
-  const pinned = core === undefined ? [] : ["taskset", "-c", String(core)];
-  const [program = "", ...rest] = [
-    ...pinned,
-    process.execPath,
-    "--import",
-    "tsx",
-    fileURLToPath(new URL(file, import.meta.url)),
-    ...args,
-  ];
-  const child = spawn(program, rest, { stdio: ["ignore", "pipe", "inherit"] });
-  children.push(child);
-  return String((await once(child.stdout, "data"))[0]).trim();
+): Promise<{ url: string; pid: number }> {
+  const path = fileURLToPath(new URL(file, import.meta.url));
+  const child = spawn(process.execPath, ["--import", "tsx", path, ...args], { stdio: ["ignore", "pipe", "inherit"] });
+  defer(() => child.kill());
+  for await (const line of child.stdout) return { url: String(line).trim(), pid: child.pid as number };
+  throw new Error(`${file} did not start.`);
 }

@@ -1,6 +1,6 @@
 import { Client } from "undici";
 import { median } from "../measures.ts";
-import { prose } from "../relay/load.ts";
+import { prose } from "../text.ts";
 
 const loads = [
   { name: "2 KB", bytes: 2000, stream: false },

@@ -1,100 +1,72 @@
 import { execFile } from "node:child_process";
-import { writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import type { Defer } from "../cleanup.ts";
+import type { Latency } from "../measures.ts";
+import type { Texts } from "../text.ts";
+import { ask, bodyOf, headersOf, promptOf, slot, type Target, type Turn } from "./client.ts";
+import { type Dialect, dialects, type Message } from "./dialects.ts";
+import { lastWord } from "./script.ts";
 
-export type Load = { name: string; bytes: number; stream: boolean };
+/** A conversation has `steps` requests. Each repeats the last, and adds an answer and a prompt of `length`. */
+export type Load = { dialect: Dialect; stream: boolean; length: number; steps: number };
 
-const given = "Anna Piotr Claire Mateo Ingrid Samuel Leila Tobias Grace Henrik Yusuf Marta".split(" ");
-const family = "Weber Kowalski Moreau Ortega Lindqvist Okafor Haddad Brandt Whitfield Jansen Rossi".split(" ");
-const subjects = [
-  "The committee",
-  "Our Rotterdam office",
-  "The second supplier",
-  "Northern Freight",
-  "The auditor",
-  "Nobody in Finance",
-];
-const deeds = [
-  "has reviewed",
-  "will renegotiate",
-  "objected to",
-  "asked for a summary of",
-  "postponed",
-  "could not locate",
-];
-const objects = [
-  "the framework agreement",
-  "three overdue invoices",
-  "the 2024 maintenance schedule",
-  "clause 14 of the lease",
-  "a shipment of 1,200 valves",
-];
-const reasons = [
-  "because the figures changed in March",
-  "although the board met twice",
-  "after a long discussion about costs",
-  "before the quarter closed",
-];
+export type Driven = Latency & { turns: number; perSecond: number };
 
-/** Business prose in which one sentence of five names a person. */
-export function prose(bytes: number, seed: number): string {
-  let state = seed * 7919 + 1;
-  const pick = <Item>(items: Item[]): Item => {
-    state = (state * 48_271) % 2_147_483_647;
-    return items[state % items.length] as Item;
+export const connections = 32;
+
+const script = fileURLToPath(new URL("load.lua", import.meta.url));
+const maxConversations = 500;
+const templateBytes = 8e6;
+
+/** Always as wide as the slot, so that the content's length holds. */
+let nextNumber = 10_000_000;
+
+function turnsOf({ dialect, stream, length, steps }: Load, texts: Texts): Turn[] {
+  const conversations = Math.min(maxConversations, Math.ceil(templateBytes / (length * steps * steps)));
+  return Array.from({ length: conversations }, (_, conversation) => {
+    const messages = Array.from({ length: 2 * steps - 1 }, (_, at): Message => {
+      const text = texts(length - 100, conversation * 2 * steps + at);
+      if (at % 2 === 1) return { role: "assistant", content: `On item ${slot}: ${text}` };
+      return { role: "user", content: promptOf(text, slot) };
+    });
+    return Array.from({ length: steps }, (_, step) => ({ dialect, stream, messages: messages.slice(0, 2 * step + 1) }));
+  }).flat();
+}
+
+function templateOf(target: Target, turn: Turn): string {
+  const body = bodyOf(target, turn);
+  const url = new URL(target.url + dialects[turn.dialect].path);
+  const headers = { host: url.host, ...headersOf(target), "content-length": Buffer.byteLength(body) };
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  return `POST ${url.pathname} HTTP/1.1\r\n${lines.join("")}\r\n${body.replaceAll(slot, "\x01")}\x02`;
+}
+
+/** Checks one answer word for word, and returns a function that runs wrk. Any failed or unfinished answer fails a run. */
+export async function prepareLoad(
+  defer: Defer,
+  target: Target,
+  load: Load,
+  texts: Texts,
+): Promise<(seconds: number) => Promise<Driven>> {
+  const turns = turnsOf(target.kind === "plain" ? { ...load, dialect: "chat" } : load, texts);
+  await ask(target, { turn: turns.at(-1) as Turn });
+  const folder = await mkdtemp(join(tmpdir(), "cloister-load-"));
+  defer(() => rm(folder, { recursive: true }));
+  const file = join(folder, "requests");
+  await writeFile(file, turns.map((turn) => templateOf(target, turn)).join(""));
+  return async (seconds) => {
+    const options = ["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout", "60s", "-s", script, target.url];
+    const given = [file, load.steps, connections, nextNumber, lastWord].map(String);
+    const { stdout } = await promisify(execFile)("wrk", [...options, "--", ...given]);
+    const result = /RESULT\s(.*)/.exec(stdout)?.[1]?.split("\t").map(Number) ?? [];
+    const [answered = 0, micros = 1, median = 0, p99 = 0, failed] = result;
+    if (failed === undefined) throw new Error(`wrk gave no result: ${stdout}`);
+    if (failed > 0) throw new Error(`${failed} requests failed, with ${answered} answered.`);
+    nextNumber = 10_000_000 + ((nextNumber + answered + 3 * connections) % 50_000_000);
+    return { turns: answered, perSecond: answered / (micros / 1e6), medianMs: median / 1000, p99Ms: p99 / 1000 };
   };
-  let text = "";
-  while (text.length < bytes) {
-    const who = pick([0, 1, 2, 3, 4]) === 0 ? `${pick(given)} ${pick(family)}` : pick(subjects);
-    text += `${who} ${pick(deeds)} ${pick(objects)} ${pick(reasons)}. `;
-  }
-  return text.slice(0, bytes);
-}
-
-/** Each request has a number of its own, so that nothing remembered from one speeds up another. */
-function script({ bytes, stream }: Load, key: string): string {
-  const texts = Array.from({ length: 200 }, (_, seed) => `"${prose(bytes - 100, seed)}"`);
-  const content = "Item %d. %s Reply to clerk%d@example.org and pay NL91 ABNA 0417 1643 00.";
-  return `local texts = {${texts.join(",")}}
-local body = '${JSON.stringify({ model: "frontier", stream, messages: [{ role: "user", content }] })}'
-local sent = ${Date.now() % 1e9}
-wrk.method = "POST"
-wrk.headers["content-type"] = "application/json"
-wrk.headers["authorization"] = "Bearer ${key}"
-function request()
-  sent = sent + 1
-  return wrk.format(nil, nil, nil, body:format(sent, texts[sent % #texts + 1], sent))
-end
-function done(summary)
-  local errors = summary.errors
-  print("RESULT", summary.requests, summary.duration, errors.status + errors.connect + errors.read + errors.write + errors.timeout)
-end`;
-}
-
-export type Driven = { turns: number; perSecond: number };
-
-/** Runs wrk on the second core, with 32 connections. Any failed request fails the benchmark. */
-export async function drive(url: string, key: string, load: Load, seconds: number, folder: string): Promise<Driven> {
-  const file = join(folder, "load.lua");
-  await writeFile(file, script(load, key));
-  const args = [
-    "-c",
-    "1",
-    "wrk",
-    "-t1",
-    "-c32",
-    `-d${seconds}s`,
-    "--timeout",
-    "10s",
-    "-s",
-    file,
-    `${url}/v1/chat/completions`,
-  ];
-  const { stdout } = await promisify(execFile)("taskset", args);
-  const [turns = 0, micros = 1, failed = 1] = (/RESULT\s+(\d+)\s+(\d+)\s+(\d+)/.exec(stdout) ?? [])
-    .slice(1)
-    .map(Number);
-  if (failed > 0) throw new Error(`Requests to ${url} failed:\n${stdout}`);
-  return { turns, perSecond: turns / (micros / 1e6) };
 }

@@ -1,9 +1,11 @@
-import type { ChildProcess } from "node:child_process";
-import { type Chat, type Person, people } from "../../../test/support/assistant.ts";
-import { legal, writeCell } from "../../../test/support/cell.ts";
+import { type Chat, Person } from "../../../test/support/assistant.ts";
+import type { TestCell } from "../../../test/support/cell.ts";
+import { type Defer, withCleanup } from "../cleanup.ts";
 import { median, residentMb } from "../measures.ts";
-import { prose } from "../relay/load.ts";
+import { providerAt, relaying, serveCell } from "../relay/governed.ts";
+import { lastWord } from "../relay/script.ts";
 import { startScript } from "../start-script.ts";
+import { prose, type Texts } from "../text.ts";
 
 const longTurns = 500;
 const samples = 300;
@@ -11,37 +13,40 @@ const idleSessions = 10_000;
 
 let sent = 0;
 
-async function timed(chat: Chat): Promise<number> {
-  const text = prose(200, ++sent);
+export async function timedTurn(chat: Chat, texts: Texts = prose): Promise<number> {
+  const text = texts(200, ++sent);
   const startMs = performance.now();
-  await chat.say(text);
-  return performance.now() - startMs;
+  const { parts, status } = await chat.say(text);
+  const tookMs = performance.now() - startMs;
+  if (!JSON.stringify(parts).includes(lastWord))
+    throw new Error(`A session's turn ended as ${status}, with no answer.`);
+  return tookMs;
 }
 
-/** A model that answers 100 tokens at once, so that the time is the cell's own. */
-export async function measureSessions(): Promise<void> {
-  const children: ChildProcess[] = [];
-  const url = `${await startScript(children, "relay/vendor.ts")}/v1`;
-  const providers = [
-    { name: "own", kind: "openai", url, selfHosted: true },
-    { name: "vendor", kind: "openai", url, apiKeyEnv: "VENDOR_KEY", region: "eu", clearance: "internal" },
+/** Its models `local` and `relay` answer 100 tokens at once, so that the time is the cell's own. */
+export async function startSessionCell(
+  defer: Defer,
+  vendor: string,
+  core?: number,
+): Promise<{ cell: TestCell; anna: Person }> {
+  const providers = [{ name: "own", kind: "openai", url: `${vendor}/v1`, selfHosted: true }, providerAt(vendor)];
+  const models = [
+    { name: "local", provider: "own" },
+    { name: "relay", provider: "vendor" },
   ];
-  const cell = await writeCell({
-    cell: {
-      cell: { tier: "full" },
-      logLevel: "warn",
-      providers,
-      models: [
-        { name: "local", provider: "own" },
-        { name: "relay", provider: "vendor" },
-      ],
-    },
-    policy: { workspaces: [{ ...legal, tier: "full" }] },
-    env: { VENDOR_KEY: "benchmark" },
-  });
-  try {
-    const { anna } = await people(cell, "anna");
-    await cell.start();
+  const cell = await serveCell(defer, relaying(vendor, { cell: { logLevel: "warn", providers, models } }), core);
+  return { cell, anna: new Person(cell, cell.key) };
+}
+
+export async function longSession(person: Person, model: string): Promise<Chat> {
+  const long = await person.session("ask", { model });
+  for (let count = 0; count < longTurns; count++) await timedTurn(long);
+  return long;
+}
+
+export function measureSessions(): Promise<void> {
+  return withCleanup(async (defer) => {
+    const { cell, anna } = await startSessionCell(defer, (await startScript(defer, "relay/vendor.ts")).url);
     console.log(`Milliseconds for a whole turn, of ${samples} each, in alternation\n`);
     console.log(
       "| Route | New session | After 1,000 messages | Ratio of medians | Ratio of means, with summaries |\n|---|---|---|---|---|",
@@ -49,25 +54,21 @@ export async function measureSessions(): Promise<void> {
     for (const model of ["local", "relay"]) await measureLength(anna, model);
     const beforeMb = residentMb(cell.pid);
     const open = async (): Promise<void> => {
-      for (let count = 0; count < idleSessions / 8; count++) await timed(await anna.session());
+      for (let count = 0; count < idleSessions / 8; count++) await timedTurn(await anna.session());
     };
     await Promise.all(Array.from({ length: 8 }, open));
     console.log(
       `\nResident memory: ${beforeMb} MB, and ${residentMb(cell.pid)} MB with ${idleSessions} more idle sessions of one turn each.\n`,
     );
-  } finally {
-    for (const child of children) child.kill();
-    await cell.stop();
-  }
+  });
 }
 
 async function measureLength(person: Person, model: string): Promise<void> {
-  const long = await person.session("ask", { model });
-  for (let count = 0; count < longTurns; count++) await timed(long);
+  const long = await longSession(person, model);
   const [fresh, old]: [number[], number[]] = [[], []];
   for (let count = 0; count < samples; count++) {
-    fresh.push(await timed(await person.session("ask", { model })));
-    old.push(await timed(long));
+    fresh.push(await timedTurn(await person.session("ask", { model })));
+    old.push(await timedTurn(long));
   }
   const sum = (all: number[]): number => all.reduce((total, each) => total + each);
   const figures = [median(fresh), median(old), median(old) / median(fresh), sum(old) / sum(fresh)];
