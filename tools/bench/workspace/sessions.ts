@@ -2,7 +2,7 @@ import { type Chat, Person } from "../../../test/support/assistant.ts";
 import type { TestCell } from "../../../test/support/cell.ts";
 import { type Defer, withCleanup } from "../cleanup.ts";
 import { median, residentMb } from "../measures.ts";
-import { providerAt, relaying, serveCell } from "../relay/governed.ts";
+import { frontier, providerAt, relaying, serveCell } from "../relay/governed.ts";
 import { lastWord } from "../relay/script.ts";
 import { startScript } from "../start-script.ts";
 import { prose, type Texts } from "../text.ts";
@@ -31,8 +31,8 @@ export async function startSessionCell(
 ): Promise<{ cell: TestCell; anna: Person }> {
   const providers = [{ name: "own", kind: "openai", url: `${vendor}/v1`, selfHosted: true }, providerAt(vendor)];
   const models = [
-    { name: "local", provider: "own" },
-    { name: "relay", provider: "vendor" },
+    { ...frontier, name: "local", provider: "own" },
+    { ...frontier, name: "relay" },
   ];
   const cell = await serveCell(defer, relaying(vendor, { cell: { logLevel: "warn", providers, models } }), core);
   return { cell, anna: new Person(cell, cell.key) };
