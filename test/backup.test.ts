@@ -142,7 +142,8 @@ it.each(dialects)("restores a backup that was taken under load on %s, and its lo
   await (await ben.session()).say("Ben's own words");
   const run = await anna.session("agent");
   await run.say("Send it");
-  await chat("Hang", true);
+  // A response that nobody reads is collected, which hangs up.
+  void (await chat("Hang", true)).text().catch(() => {});
   const council = await start(
     anna,
     { roles: { lead: { members: "small" } }, steps: [{ id: "a", roles: "lead" }] },

@@ -25,15 +25,17 @@ export class FairQueue {
   readonly #workspaces = new Map<string, Workspace>();
   readonly #maxWaiting: number;
   readonly #changed: () => void;
+  readonly #waitingFor: string;
   #capacity: number;
   #grants = 0;
   #running = 0;
   #waiting = 0;
 
-  constructor(options: { capacity: number; maxWaiting: number; changed(): void }) {
+  constructor(options: { capacity: number; maxWaiting: number; waitingFor?: string; changed?(): void }) {
     this.#capacity = options.capacity;
     this.#maxWaiting = options.maxWaiting;
-    this.#changed = options.changed;
+    this.#changed = options.changed ?? ((): void => {});
+    this.#waitingFor = options.waitingFor ?? "this model";
   }
 
   get running(): number {
@@ -96,7 +98,7 @@ export class FairQueue {
         },
         shed: (): void => {
           leave();
-          reject(overloaded());
+          reject(overloaded(this.#waitingFor));
         },
       };
       principal.waiters.push(waiter);
@@ -123,7 +125,7 @@ export class FairQueue {
       ? longer(other.principals, 0)
       : own && longer(own.principals, (own.principals.get(asker.principal)?.waiting ?? 0) + 1);
     const newest = principal?.waiters.findLast((waiter) => !waiter.admitted);
-    if (!newest) throw overloaded();
+    if (!newest) throw overloaded(this.#waitingFor);
     newest.shed();
   }
 
@@ -164,6 +166,6 @@ function longer<T extends Share>(shares: Map<string, T>, than: number): T | unde
   return longest;
 }
 
-function overloaded(): Fault {
-  return new Fault(notice("overloaded", "Too many calls are waiting for this model."));
+function overloaded(what: string): Fault {
+  return new Fault(notice("overloaded", `Too many calls are waiting for ${what}.`));
 }

@@ -29,7 +29,7 @@ export function forwardedTurns(context: TurnContext, maxBodyBytes: number): Hand
     const read = async (): Promise<Buffer> => {
       if (body.length > maxBodyBytes) throw tooLarge(maxBodyBytes);
       running.hold(slot, body.length);
-      return Buffer.from(body.buffer, body.byteOffset, body.length);
+      return running.paced(slot, holder.principal, Buffer.from(body.buffer, body.byteOffset, body.length));
     };
     const forwardedBy = { cell: from.cell, region: from.region, clearance: from.clearance, sovereign };
     takeTurn(context, endpoint, { holder, headers, signal, outlet, body: read, forwardedBy })

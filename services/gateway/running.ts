@@ -1,4 +1,6 @@
 import { Fault, notice } from "../../cells/turn/notice.ts";
+import type { Principal } from "../../cells/turn/turn.ts";
+import { Turnstile } from "./turnstile.ts";
 
 const maxTurnsPerKey = 256;
 
@@ -14,6 +16,7 @@ export type Slot = { key: string; share: Share; bytes: number; controller: Abort
 export class RunningTurns {
   readonly #slots = new Set<Slot>();
   readonly #shares = new Map<string, Share>();
+  readonly #turnstile = new Turnstile();
   #heldBytes = 0;
   #drained: (() => void) | undefined;
 
@@ -54,6 +57,13 @@ export class RunningTurns {
     slot.bytes += bytes;
     slot.share.bytes += bytes;
     this.#heldBytes += bytes;
+  }
+
+  /** Gives a turn its body once the cell has time for it. */
+  async paced({ controller }: Slot, { workspace, id }: Principal, arriving: Promise<Buffer> | Buffer): Promise<Buffer> {
+    const body = await arriving;
+    await this.#turnstile.pass({ workspace, principal: id, signal: controller.signal }, body.length);
+    return body;
   }
 
   leave(slot: Slot): void {

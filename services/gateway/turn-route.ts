@@ -21,7 +21,12 @@ export function turnRoute(context: GatewayContext, maxBodyBytes: number, endpoin
         headers,
         signal: controller.signal,
         outlet: new HttpOutlet(response, controller.signal),
-        body: () => readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes)),
+        body: () =>
+          running.paced(
+            slot,
+            holder.principal,
+            readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes)),
+          ),
       });
     } finally {
       running.leave(slot);

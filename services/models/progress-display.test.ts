@@ -1,16 +1,21 @@
-import { PassThrough } from "node:stream";
+import { Writable } from "node:stream";
 import { expect, it } from "vitest";
 import { createProgressDisplay } from "./progress-display.ts";
 
 function output(isTTY: boolean): string {
-  const stream = Object.assign(new PassThrough(), { isTTY, columns: 100 });
+  let written = "";
+  const write = (chunk: Buffer, _: string, done: () => void) => {
+    written += chunk;
+    done();
+  };
+  const stream = Object.assign(new Writable({ write }), { isTTY, columns: 100 });
   const display = createProgressDisplay(stream);
   display.show({ step: "download", file: "config.json", doneBytes: 10, totalBytes: 10 });
   for (let doneBytes = 0; doneBytes <= 1e8; doneBytes += 1e5) {
     display.show({ step: "download", file: "m.gguf", doneBytes, totalBytes: 1e8 });
   }
   display.stop();
-  return String(stream.read());
+  return written;
 }
 
 it("writes six plain lines to a log", () => {

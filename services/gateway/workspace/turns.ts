@@ -55,7 +55,11 @@ async function takeDelta(
     welcome(cell, who, "keep");
     await admit(turn);
     checkHeaders(turn.caller, headers);
-    const body = await readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes));
+    const body = await running.paced(
+      slot,
+      who,
+      readBody(request, maxBodyBytes, (bytes) => running.hold(slot, bytes)),
+    );
     turn.input = cell.saltedDigest(body);
     const wire = validate(deltaSchema, parseJson(body));
     sent = wire.approval ? await approve(context, who, id, wire) : await send(sessions, id, deltaOf(wire), turn, slot);
