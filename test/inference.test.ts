@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import type { Model, ModelEvent } from "../cells/turn/model.ts";
-import { answer, asking, caller, collect, endless, occupy, openModels, says } from "./support/inference.ts";
+import type { ChatRequest, Model, ModelEvent } from "../cells/turn/model.ts";
+import { answer, asking, caller, collect, endless, occupy, openModels, says, stateFilesOf } from "./support/inference.ts";
 
 const contextTokens = 768;
 let cell: Awaited<ReturnType<typeof openModels>>;
@@ -68,16 +68,25 @@ describe("an answer", () => {
     expect([text, finish.reason]).toEqual(["", "tool_calls"]);
   });
 
-  it("copies a passage with drafts exactly as it would without", async () => {
+  it("is the same with drafts as without, whether it copies, fills a schema or calls a tool", async () => {
     const passage = "The committee met on Tuesday and agreed that the bridge over the river would be repaired by May.";
-    const request = asking(`Repeat this sentence exactly: ${passage}`, { maxTokens: 20 });
-    const drafted = await answer(model, request);
+    const properties = { meeting_day: { enum: ["Monday", "Tuesday"] }, repaired_by_month: { type: "string" } };
+    const schema = { type: "object", properties, required: Object.keys(properties) };
+    const tools = [{ name: "record_minutes", parameters: schema }];
+    const requests = [
+      asking(`Repeat this sentence exactly: ${passage}`, { maxTokens: 20 }),
+      asking(passage, { maxTokens: 24 }, { format: { type: "schema", name: "minutes", schema } }),
+      asking(passage, { maxTokens: 20 }, { tools, toolChoice: "required" }),
+    ];
+    const written = async (request: ChatRequest) =>
+      (await answer(model, request)).events.map((event) => ("text" in event ? event.text : "")).join("");
+    const drafted = [];
+    for (const request of requests) drafted.push(await written(request));
     // Nothing is drafted beside another answer.
     const other = await occupy(model);
-    const plain = await answer(model, request);
+    expect(await Promise.all(requests.map(written))).toEqual(drafted);
     await other.leave();
-    expect(drafted.text).toBe(plain.text);
-    expect(drafted.text).toContain("agreed that the bridge over the river");
+    expect(drafted).toEqual(["agreed that the bridge", "repaired_by", "repaired_by"].map(expect.stringContaining));
   });
 });
 
@@ -157,6 +166,28 @@ describe("prefix reuse", () => {
     const { usage } = await answer(model, asking(messages, { maxTokens: 1 }));
     expect(usage.inputTokens).toBeLessThan(first.usage.inputTokens + 30);
     expect(usage.cachedTokens).toBeGreaterThan(first.usage.inputTokens);
+  });
+
+  it.runIf(process.platform === "linux")("brings an evicted conversation back, until its session is forgotten", async () => {
+    const first = [says("user", `The password is tulip. ${"The lease runs for ten years. ".repeat(16)}`)];
+    const next = asking([...first, says("assistant", "Noted."), says("user", "What is the password?")], { maxTokens: 6 });
+    const call = { principal: "tenant", session: "lease" };
+    const { inputTokens } = (await answer(model, asking(first, { maxTokens: 1 }), call)).usage;
+    const evict = async () => {
+      for (const { leave } of await Promise.all(capitals.map(() => occupy(model)))) await leave();
+    };
+    await evict();
+    const returned = await answer(model, next, call);
+    expect(returned.usage.cachedTokens).toBeGreaterThanOrEqual(inputTokens);
+    await evict();
+    const saved = () => stateFilesOf(cell.status("tiny").pid!).length;
+    await expect.poll(() => cell.status("tiny").running).toBe(0);
+    const before = saved();
+    expect(cell.local.sessions()).toEqual(["lease"]);
+    cell.local.forget(["lease"]);
+    await expect.poll(() => cell.local.sessions()).toEqual([]);
+    expect(saved()).toBeLessThan(before);
+    expect(await answer(model, next, call)).toMatchObject({ text: returned.text, usage: { cachedTokens: 0 } });
   });
 
   it("shares with another principal only an identical system prompt, and only within the workspace", async () => {

@@ -1,9 +1,11 @@
+import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { verifyBundle } from "../cells/proof/verify.ts";
 import { textOf } from "../cells/session/parts.ts";
 import { type Person, partsOf, people } from "./support/assistant.ts";
-import { type TestCell, writeCell } from "./support/cell.ts";
+import { eventually, type TestCell, writeCell } from "./support/cell.ts";
 import { docxOf, pdfOf } from "./support/documents.ts";
+import { stateFilesOf } from "./support/inference.ts";
 import { modest } from "./support/models.ts";
 
 let cell: TestCell;
@@ -62,4 +64,13 @@ it("writes a plan in its fixed form", async () => {
     goal: expect.any(String),
     steps: expect.arrayContaining([{ title: expect.any(String) }]),
   });
+});
+
+it.runIf(process.platform === "linux")("drops what the model has evaluated for sessions once they are deleted", async () => {
+  const pid = Number(execFileSync("pgrep", ["-P", String(cell.pid)], { encoding: "utf8" }));
+  expect(stateFilesOf(pid)).not.toEqual([]);
+  for (const person of [anna, ben]) {
+    for (const { id } of (await person.call("GET", "/v1/sessions")).sessions) await person.call("DELETE", `/v1/sessions/${id}`);
+  }
+  await eventually(() => stateFilesOf(pid).length === 0);
 });

@@ -72,6 +72,10 @@ export type Embeddings = { vectors: Float32Array[]; inputTokens: number };
 export type ModelCall = {
   workspace: string;
   principal: string;
+  /** What a local model has evaluated for a session is dropped with it. */
+  session?: string | undefined;
+  /** Made for another cell. */
+  borrowed?: boolean | undefined;
   signal: AbortSignal;
   /** False where the caller waits for the whole answer. */
   streamed?: boolean | undefined;

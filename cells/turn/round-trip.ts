@@ -87,6 +87,7 @@ export class RoundTrip<Request> {
     const call = {
       workspace: principal.workspace,
       principal: principal.id,
+      session: turn.session?.id,
       signal,
       streamed,
       traceparent: this.#observer.traceparent ?? turn.caller.traceparent,

@@ -5,6 +5,8 @@ x-cloister: &cloister
   image: cloister:${CLOISTER_VERSION:-0.1.0}
   read_only: true
   tmpfs: [/tmp]
+  # A ceiling for evicted prefixes, which take only what the memory budget gives them.
+  shm_size: 16gb
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

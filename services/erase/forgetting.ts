@@ -15,7 +15,7 @@ export type Memories = {
   onForgotten(): void;
 };
 
-/** Another process erases, so each that serves looks to the store, and then drops what it holds in memory. */
+/** Any process may erase, or delete a session, so each that serves looks to the store, and drops what it holds in memory. */
 export async function followErasures(memories: Memories): Promise<{ close(): Promise<void> }> {
   const stop = new AbortController();
   let seen = await memories.store.countErasures();
@@ -23,6 +23,8 @@ export async function followErasures(memories: Memories): Promise<{ close(): Pro
     const count = await memories.store.countErasures();
     if (count !== seen) await forget(memories);
     seen = count;
+    const evaluated = memories.localModels.sessions();
+    if (evaluated.length > 0) memories.localModels.forget(await memories.store.missingSessions(evaluated));
   }
   async function repeat(): Promise<void> {
     // What fails now is still due at the next look.

@@ -36,7 +36,7 @@ export function lending(cell: Cell, running: RunningTurns, hops: Hops): Handler 
     // One cell's word for a principal must not reach a prefix that another's has left.
     const principal = `${from.cell}/${asked.principal}`;
     const slot = running.enter(principal, signal);
-    const call = { workspace, principal, signal: slot.controller.signal };
+    const call = { workspace, principal, borrowed: true, signal: slot.controller.signal };
     const hop = hops("lend", asked.traceparent, { "cloister.peer": from.cell, "cloister.workspace": workspace });
     try {
       if (request.case === "chat") {

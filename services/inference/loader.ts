@@ -11,6 +11,7 @@ export type LoadOptions = {
   threads: number;
   exactThreads: boolean;
   allowanceBytes: number;
+  prefixCacheBytes: bigint | undefined;
   budget: MemoryBudget;
   observer: InferenceObserver;
 };
@@ -68,6 +69,7 @@ async function planIn(process: ModelProcess, options: LoadOptions): Promise<Surv
     threads: options.threads,
     exactThreads: options.exactThreads,
     allowanceBytes: BigInt(options.allowanceBytes),
+    prefixCacheBytes: options.prefixCacheBytes,
     contextTokens: settings.contextTokens,
     sequences: settings.sequences,
     profile: settings.profile,

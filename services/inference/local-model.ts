@@ -18,7 +18,7 @@ import { encodeChatRequest, encodeEmbeddingRequest } from "../wire/request.ts";
 import { Inbox } from "./inbox.ts";
 import { fewestTokens, inputTooLong, promptTooLong } from "./length.ts";
 import { type LoadedModel, type LoadOptions, loadModel, surveyModel } from "./loader.ts";
-import { ProcessLost, type Survey } from "./model-process.ts";
+import { type ModelProcess, ProcessLost, type Survey } from "./model-process.ts";
 import { defaultSequences } from "./shape.ts";
 
 export type ModelStatus = {
@@ -120,6 +120,11 @@ export class LocalModel implements Model {
     return this.#supervisor.unload();
   }
 
+  /** Absent unless it is loaded. */
+  get process(): ModelProcess | undefined {
+    return this.#supervisor.current?.process;
+  }
+
   status(): ModelStatus {
     const model = this.#supervisor.current;
     return {
@@ -184,12 +189,13 @@ function refuseHuge(request: ChatRequest, facts: Loaded): void {
 
 async function answer(model: LoadedModel, request: ChatRequest, call: ModelCall, inbox: Inbox): Promise<void> {
   refuseHuge(request, model.facts);
-  const { workspace, principal, signal } = call;
+  const { workspace, principal, session = "", borrowed = false, signal } = call;
+  const asker = { workspace, principal, session, borrowed };
   let cancel: (() => void) | undefined;
   let started = false;
   const finished = new Promise<void>((resolve, reject) => {
     cancel = model.process.call(
-      (id) => ({ case: "chat", value: { call: id, workspace, principal, request: encodeChatRequest(request) } }),
+      (id) => ({ case: "chat", value: { call: id, ...asker, request: encodeChatRequest(request) } }),
       {
         progress(progress): void {
           started = true;

@@ -12,7 +12,7 @@ export class LocalModels {
   readonly #models = new Map<string, LocalModel>();
 
   constructor(settings: InferenceSettings, models: LocalModelSettings[], observer: InferenceObserver) {
-    const { memoryBudgetMb } = settings;
+    const { memoryBudgetMb, prefixCacheMb } = settings;
     const totalBytes =
       memoryBudgetMb === undefined ? defaultMemoryBudgetBytes() : Math.floor(memoryBudgetMb * megabyte);
     const bundles = models.map(({ bundle }) => bundle);
@@ -22,6 +22,7 @@ export class LocalModels {
       budget: new MemoryBudget(totalBytes, clock),
       threads: settings.threads ?? usableCores(),
       exactThreads: settings.threads !== undefined,
+      prefixCacheBytes: prefixCacheMb === undefined ? undefined : BigInt(prefixCacheMb * megabyte),
       idleMs: settings.idleUnloadSeconds * 1000,
       maxQueued: settings.maxQueued,
     };
@@ -51,6 +52,16 @@ export class LocalModels {
 
   status(): ModelStatus[] {
     return [...this.#models.values()].map((model) => model.status());
+  }
+
+  /** The sessions of which any model holds an evaluated prefix. */
+  sessions(): string[] {
+    return [...new Set([...this.#models.values()].flatMap((model) => model.process?.sessions ?? []))];
+  }
+
+  /** Drops their prefixes, but for that of a turn that still runs. */
+  forget(sessions: string[]): void {
+    for (const model of this.#models.values()) model.process?.forget(sessions);
   }
 
   /** Ends every process. Calls that still run or wait get `model_unavailable`, so drain first. */

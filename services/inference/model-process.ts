@@ -35,6 +35,7 @@ export class ModelProcess implements Activation {
   #reply: { resolve(frame: ModelFrame["kind"]): void; reject(error: Error): void } | undefined;
   #exit: string | undefined;
   #lastCall = 0;
+  #sessions: string[] = [];
 
   constructor(threads: number) {
     this.#child = fork(createRequire(import.meta.url).resolve("#model-process"), {
@@ -60,6 +61,16 @@ export class ModelProcess implements Activation {
 
   get pid(): number | undefined {
     return this.#child.pid;
+  }
+
+  /** Those of which it holds an evaluated prefix. */
+  get sessions(): string[] {
+    return this.#sessions;
+  }
+
+  forget(sessions: string[]): void {
+    const ids = sessions.filter((id) => this.#sessions.includes(id));
+    if (ids.length > 0 && !this.#exit) this.#send({ case: "forget", value: { ids } });
   }
 
   async plan(plan: MessageInitShape<typeof PlanSchema>): Promise<Survey> {
@@ -112,6 +123,7 @@ export class ModelProcess implements Activation {
       this.#reply = undefined;
       return;
     }
+    this.#sessions = frame.value.held?.ids ?? this.#sessions;
     for (const progress of frame.value.progress) {
       const listener = this.#calls.get(progress.call);
       const ends = progress.notice || progress.embeddings || progress.events.at(-1)?.kind.case === "finish";

@@ -16,6 +16,8 @@ export type InferenceSettings = {
   threads?: number | undefined;
   /** For all loaded models together. Absent: a share of the machine's or the container's memory. */
   memoryBudgetMb?: number | undefined;
+  /** For each chat model's evicted prefixes, within that budget. Absent: a share of the model's part of it. */
+  prefixCacheMb?: number | undefined;
   /** 0 keeps an idle model loaded. */
   idleUnloadSeconds: number;
   /** Calls that may wait for one model. */

@@ -1,3 +1,4 @@
+import { readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
 import type { Message } from "../../cells/turn/message.ts";
 import type { ChatRequest, Model, ModelCall, ModelEvent, Sampling } from "../../cells/turn/model.ts";
 import { LocalModels } from "../../services/inference/local-models.ts";
@@ -68,4 +69,17 @@ export async function occupy(model: Model, call: Partial<ModelCall> = {}) {
   const batches = stream[Symbol.asyncIterator]();
   await batches.next();
   return { rest: { [Symbol.asyncIterator]: () => batches }, leave: () => batches.return?.() };
+}
+
+/** The evicted prefixes that a model's process holds. */
+export function stateFilesOf(pid: number): Stats[] {
+  return readdirSync(`/proc/${pid}/fd`).flatMap((file) => {
+    const path = `/proc/${pid}/fd/${file}`;
+    try {
+      return readlinkSync(path).startsWith("/dev/shm/cloister-") ? statSync(path) : [];
+    } catch {
+      // It was closed meanwhile.
+      return [];
+    }
+  });
 }

@@ -7,7 +7,7 @@ import type { Target } from "./chat-client.ts";
 export type PeerSettings = { binary: string; weightsPath: string; threads: number; slots: number; slotTokens: number };
 
 /** Which way of keeping the KV cache is faster depends on the work, so the benchmark runs both. */
-export const kvLayouts = ["--kv-unified", "--no-kv-unified"];
+export const kvLayouts = ["kv-unified", "no-kv-unified"];
 
 export async function startLlamaServer(settings: PeerSettings, kvLayout: string): Promise<Target & { stop(): void }> {
   const { binary, weightsPath, threads, slots, slotTokens } = settings;
@@ -20,7 +20,7 @@ export async function startLlamaServer(settings: PeerSettings, kvLayout: string)
     parallel: slots,
     "ctx-size": slots * slotTokens,
   };
-  const args = [...Object.entries(flags).flatMap(([flag, value]) => [`--${flag}`, String(value)]), kvLayout];
+  const args = [...Object.entries(flags).flatMap(([flag, value]) => [`--${flag}`, String(value)]), `--${kvLayout}`];
   const server = spawn(binary, args, { stdio: "ignore" });
   await once(server, "spawn");
   const url = `http://127.0.0.1:${port}`;
@@ -28,7 +28,7 @@ export async function startLlamaServer(settings: PeerSettings, kvLayout: string)
     if (server.exitCode !== null || server.signalCode) throw new Error(`This ended: ${binary} ${args.join(" ")}`);
     await sleep(100);
   }
-  return { name: `llama-server ${kvLayout}`, url, key: "none", model: "small", stop: (): void => void server.kill() };
+  return { name: `llama-server --${kvLayout}`, url, key: "none", model: "small", pid: server.pid, stop: (): void => void server.kill() };
 }
 
 async function freePort(): Promise<number> {

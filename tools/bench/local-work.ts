@@ -1,70 +1,81 @@
+import { chance, errand, objectOf, passage, pick, tools } from "./local-texts.ts";
+
 /** What the clients of the `local` benchmark ask. A `turn` number gives the same request to every server. */
-export type Work = { name: string; clients: number; turnsEach: number; request(turn: number): object };
-
-const subjects = [
-  ...["lighthouses", "beekeeping", "the printing press", "glaciers", "chess", "bread", "suspension bridges", "tides"],
-  ...["vaccines", "jazz", "volcanoes", "railways", "coral reefs", "paper money", "telescopes", "olive oil", "maps"],
-];
-const forms = [
-  "a long essay on",
-  "a detailed history of",
-  "a long story about",
-  "a thorough introduction to",
-  "a lecture on",
-];
-const readers = ["children", "engineers", "tourists", "historians", "a newspaper", "new employees", "a radio show"];
-const cities = ["Lyon", "Porto", "Ghent", "Turin", "Krakow", "Bergen", "Graz", "Leeds", "Malmo", "Basel", "Cork"];
-
-const pick = (from: string[], turn: number): string => from[turn % from.length] ?? "";
+export type Work = {
+  name: string;
+  clients: number;
+  turnsEach: number;
+  /** Each client waits a random time before each turn, this long on average. */
+  pauseMs: number;
+  request(turn: number): object;
+  /** Stands in for `request` with peers. The servers then write different tokens, so their times are compared. */
+  peerRequest?(turn: number): object;
+};
 
 /** Stated in full, since the servers' defaults differ. */
-export const sampling = { temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
+const sampling = { temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
 
-/** Lengths differ, so that clients which start apart never fall into step. */
+const user = (content: string): object => ({ role: "user", content });
+const greedy = (...messages: object[]): object => ({ temperature: 0, messages, max_tokens: 128 });
+const format = (schema: object): object => ({ type: "json_schema", json_schema: { name: "answer", schema, strict: true } });
+
 function freeText(turn: number): object {
-  const content = `Write ${pick(forms, turn)} ${pick(subjects, turn)}, for ${pick(readers, turn)}.`;
-  return { ...sampling, messages: [{ role: "user", content }], max_tokens: 64 + ((turn * 37) % 64) };
-}
-
-function passage(turn: number): string {
-  return (
-    `In ${1950 + (turn % 70)} the council of ${pick(cities, turn)} opened a museum of ${pick(subjects, turn)} beside ` +
-    `the old harbour. It was meant for ${pick(readers, turn)}, but within a year most of its visitors came from ` +
-    `${pick(cities, turn + 3)}. The building cost ${100 + turn} thousand euros, a third more than had been planned, ` +
-    "because the foundations had to be dug twice. Today it is open on every day but Monday, and entry is free."
-  );
+  const content = `Write ${pick("form", turn)} ${pick("subject", turn)}, for ${pick("reader", turn)}.`;
+  return { ...sampling, messages: [user(content)], max_tokens: 48 + Math.floor(chance(turn, "length") * 48) };
 }
 
 function copying(turn: number): object {
-  const content = `${passage(turn)}\n\nRepeat the passage above word for word.`;
-  return { temperature: 0, messages: [{ role: "user", content }], max_tokens: 96 };
+  return greedy(user(`${passage(turn).text}\n\nRepeat the passage above word for word.`));
+}
+
+function answering(turn: number): object {
+  const { text, question } = passage(turn);
+  return greedy(user(`${text}\n\nAnswer from the passage above. ${question}`));
 }
 
 function extraction(turn: number): object {
-  const properties = {
-    city: { type: "string" },
-    subject: { type: "string" },
-    year_opened: { type: "integer" },
-    closed_on: { enum: ["Monday", "Friday", "Sunday"] },
-    entry_is_free: { type: "boolean" },
-  };
-  const schema = { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
-  return {
-    temperature: 0,
-    messages: [{ role: "user", content: `${passage(turn)}\n\nDescribe the museum as JSON.` }],
-    response_format: { type: "json_schema", json_schema: { name: "museum", schema, strict: true } },
-    max_tokens: 96,
-  };
+  const { text, schema } = passage(turn);
+  return { ...greedy(user(`${text}\n\nGive its facts as JSON.`)), response_format: format(schema) };
 }
 
-export const warmUp: Work = { name: "warm-up", clients: 8, turnsEach: 1, request: freeText };
+function toolCall(turn: number): object {
+  const offered = tools.map((tool) => ({ type: "function", function: tool }));
+  return { ...greedy(user(errand(turn))), tools: offered, tool_choice: "required", parallel_tool_calls: false };
+}
+
+/** The model's template knows no tools, so a peer is told of them in words, and held to a call by a schema. */
+function toolCallAsJson(turn: number): object {
+  const content = `Answer with a call to one of these tools, as JSON:\n${tools.map((tool) => JSON.stringify(tool)).join("\n")}`;
+  const anyOf = tools.map(({ name, parameters }) => objectOf({ name: { const: name }, arguments: parameters }));
+  return { ...greedy({ role: "system", content }, user(errand(turn))), response_format: format({ anyOf }) };
+}
+
+const alone = { clients: 1, turnsEach: 3, pauseMs: 0 };
 
 export const works: Work[] = [
-  { name: "1 client", clients: 1, turnsEach: 4, request: freeText },
-  { name: "4 clients", clients: 4, turnsEach: 3, request: freeText },
-  { name: "8 clients", clients: 8, turnsEach: 2, request: freeText },
-  { name: "copying a passage", clients: 1, turnsEach: 2, request: copying },
-  { name: "JSON to a schema", clients: 1, turnsEach: 2, request: extraction },
+  { name: "1 client", ...alone, request: freeText },
+  { name: "4 clients", clients: 4, turnsEach: 2, pauseMs: 200, request: freeText },
+  { name: "8 clients", clients: 8, turnsEach: 2, pauseMs: 200, request: freeText },
+  { name: "copying a passage", ...alone, request: copying },
+  { name: "answering from a passage", ...alone, request: answering },
+  { name: "JSON to a schema", ...alone, request: extraction },
+  { name: "a tool call", ...alone, request: toolCall, peerRequest: toolCallAsJson },
 ];
 
-export const conversation = cities.slice(0, 10).map((city) => `What should I see in ${city}, and why?`);
+export const warmUp: Work = {
+  name: "warm-up",
+  clients: 8,
+  turnsEach: 1,
+  pauseMs: 0,
+  request: (turn): object => ({ ...freeText(turn), max_tokens: 8 }),
+};
+
+/** About 2,000 tokens, which share no beginning with another's. */
+export function dossier(turn: number): string {
+  const passages = Array.from({ length: 21 }, (_, place) => passage(turn * 100 + place).text);
+  return `File ${turn}.\n\n${passages.join("\n\n")}\n\nWhat is this file about?`;
+}
+
+export function followUp(turn: number): string {
+  return `What does it say about ${pick("person", turn)}?`;
+}

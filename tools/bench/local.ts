@@ -2,101 +2,171 @@ import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { usableCores } from "../../services/inference/resources.ts";
+import type { Shape } from "../../services/inference/shape.ts";
 import { startCell } from "../../test/support/cell.ts";
 import { testModel } from "../../test/support/models.ts";
-import { chat, type Target } from "./chat-client.ts";
+import { type Answer, chat, type Target } from "./chat-client.ts";
 import { kvLayouts, startLlamaServer } from "./llama-server.ts";
-import { conversation, sampling, type Work, warmUp, works } from "./local-work.ts";
-import { median, residentMb } from "./measures.ts";
+import { chance } from "./local-texts.ts";
+import { sum, usageOf } from "./local-usage.ts";
+import { dossier, followUp, type Work, warmUp, works } from "./local-work.ts";
+import { median } from "./measures.ts";
 
-const shape = { sequences: 8, contextTokens: 8192 };
-const arrivalGapMs = 170;
+type Options = { threads: number; rounds: number; seed: number; binary: string | undefined; layouts: string[]; peers: Target[] };
 
-/** Local generation through HTTP, on the CPU, beside `--llama-server PATH` if that is given. */
+/** What one server did over all rounds of one work. */
+type Tally = { target: Target; rates: number[]; answers: Answer[]; cpuMs: number };
+
+const ours = "Cloister";
+const returning = { name: "returning conversations", conversations: 12, sequences: 4, contextTokens: 4096 };
+
+/**
+ * Local generation through HTTP, on the CPU. `--llama-server PATH` is started with the same weights and shape. A
+ * `--peer NAME=URL` already serves them as the model `small`, and `--pid NAME=PID` adds its CPU and memory.
+ */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
     options: {
       "llama-server": { type: "string" },
+      layout: { type: "string", multiple: true, default: kvLayouts },
+      peer: { type: "string", multiple: true, default: [] },
+      pid: { type: "string", multiple: true, default: [] },
       threads: { type: "string", default: String(usableCores()) },
       rounds: { type: "string", default: "3" },
+      seed: { type: "string", default: "1" },
       only: { type: "string", default: "" },
     },
   });
-  const [threads, rounds, binary] = [Number(values.threads), Number(values.rounds), values["llama-server"]];
+  const pids = new Map(values.pid.map(named));
+  const peers = values.peer.map(named).map(([name, url]) => {
+    return { name, url, key: "none", model: "small", pid: pids.has(name) ? Number(pids.get(name)) : undefined };
+  });
+  const [threads, rounds, seed] = [Number(values.threads), Number(values.rounds), Number(values.seed)];
+  if (![threads, rounds, seed].every((each) => Number.isInteger(each) && each > 0)) {
+    throw new Error("--threads, --rounds and --seed take whole numbers from 1.");
+  }
+  const options = { threads, rounds, seed, peers, binary: values["llama-server"], layouts: values.layout };
+  const wanted = ({ name }: { name: string }): boolean => values.only.split(",").some((part) => name.includes(part));
+  if (![...works, returning].some(wanted)) throw new Error(`No work has "${values.only}" in its name.`);
+
+  console.log(`SmolLM2 360M Q4_0, ${threads} threads of ${cpus()[0]?.model}, Node.js ${process.versions.node}\n`);
+  const times = ["First token, ms: median, worst", "Request, ms: median, worst", "CPU, ms a request", "Peak MB"];
+  const columns = ["Work", "Server", "Tokens a second (least to most)", ...times, `${ours}'s speed as a multiple`];
+  for (const cells of [columns, columns.map(() => "---")]) console.log(`| ${cells.join(" | ")} |`);
+  if (works.some(wanted)) {
+    await withServers({ sequences: 8, contextTokens: 8192 }, options, async (targets) => {
+      for (const work of works.filter(wanted)) await compare(targets, work, options);
+    });
+  }
+  if (wanted(returning)) await withServers(returning, options, (targets) => compareReturns(targets, options));
+}
+
+function named(argument: string): [name: string, value: string] {
+  const [, name, value] = /^([^=]+)=(.+)$/.exec(argument) ?? [];
+  if (name === undefined || value === undefined) throw new Error(`${argument} is not NAME=VALUE.`);
+  return [name, value];
+}
+
+async function withServers(
+  { sequences, contextTokens }: Shape,
+  { threads, binary, layouts, peers }: Options,
+  measure: (targets: Target[]) => Promise<void>,
+): Promise<void> {
   const cell = await startCell({
     models: { small: "small" },
-    cell: { inference: { threads }, models: [{ name: "small", device: "cpu", ...shape }] },
+    cell: { inference: { threads }, models: [{ name: "small", device: "cpu", sequences, contextTokens }] },
   });
-  const peers: (Target & { stop(): void })[] = [];
+  const started: (Target & { stop(): void })[] = [];
   try {
-    const idleMb = residentMb(cell.pid);
     const { weightsPath } = (await testModel("small")).bundle;
-    const peer = { weightsPath, threads, slots: shape.sequences, slotTokens: shape.contextTokens };
-    if (binary) for (const layout of kvLayouts) peers.push(await startLlamaServer({ ...peer, binary }, layout));
-    const targets = [{ name: "Cloister", url: cell.url, key: cell.key, model: "small" }, ...peers];
+    const peer = { weightsPath, threads, slots: sequences, slotTokens: contextTokens };
+    if (binary) for (const layout of layouts) started.push(await startLlamaServer({ ...peer, binary }, layout));
+    const targets = [{ name: ours, url: cell.url, key: cell.key, model: "small", pid: cell.pid }, ...started, ...peers];
     // Every sequence is used once, so that the rounds measure a server that has been running.
-    for (const target of targets) await tokensPerSecond(target, warmUp, 9000);
-
-    console.log(`SmolLM2 360M Q4_0, ${threads} threads of ${cpus()[0]?.model}, Node.js ${process.versions.node}\n`);
-    console.log(`Tokens a second over all clients: median (least to most) of ${rounds} rounds\n`);
-    const columns = ["Work", ...targets.map(({ name }) => name), ...(binary ? ["Ratio to the faster"] : [])];
-    for (const cells of [columns, columns.map(() => "---")]) console.log(`| ${cells.join(" | ")} |`);
-    for (const [place, work] of works.entries()) {
-      if (work.name.includes(values.only)) console.log(await compare(targets, work, rounds, place * 1000));
-    }
-
-    console.log("\nPrompt tokens evaluated, of all, at each turn of a conversation\n");
-    for (const target of targets) console.log(`${target.name}: ${(await converse(target)).join(" ")}`);
-    console.log(`\nThe cell without its model: ${idleMb} MB idle, ${residentMb(cell.pid)} MB after this work`);
+    for (const target of targets) await ask(target, warmUp, 0);
+    await measure(targets);
   } finally {
-    for (const peer of peers) peer.stop();
+    for (const peer of started) peer.stop();
     await cell.stop();
   }
 }
 
-/** The servers take turns, a different one first in each round, and no prompt is sent to a server twice. */
-async function compare(targets: Target[], work: Work, rounds: number, firstTurn: number): Promise<string> {
-  const results = targets.map((target) => ({ target, rates: [] as number[] }));
-  for (let round = 0; round < rounds; round++) {
-    const first = round % results.length;
-    for (const { target, rates } of [...results.slice(first), ...results.slice(0, first)]) {
-      rates.push(await tokensPerSecond(target, work, firstTurn + round * work.clients * work.turnsEach));
-    }
-  }
-  const cells = results.map(({ rates }) => {
-    const [middle, least, most] = [median(rates), Math.min(...rates), Math.max(...rates)].map(Math.round);
-    return `${middle} (${least} to ${most})`;
-  });
-  const [ours = 0, ...theirs] = results.map(({ rates }) => median(rates));
-  if (theirs.length > 0) cells.push((ours / Math.max(...theirs)).toFixed(2));
-  return `| ${[work.name, ...cells].join(" | ")} |`;
+async function compare(targets: Target[], work: Work, { rounds, seed }: Options): Promise<void> {
+  const firstTurn = (seed * works.length + works.indexOf(work)) * 10_000;
+  const turns = work.clients * work.turnsEach;
+  const tallies = await inTurns(targets, rounds, (target, round) => ask(target, work, firstTurn + round * turns));
+  report(work.name, tallies, ({ rates, answers }) => work.peerRequest ? 1 / median(answers.map(({ totalMs }) => totalMs)) : median(rates));
 }
 
-/** Output tokens over the whole time, from the first arrival to the last answer, so prompts count against it. */
-async function tokensPerSecond(target: Target, work: Work, firstTurn: number): Promise<number> {
-  const startedMs = performance.now();
-  let tokens = 0;
+/** The conversations come back in the order that they left, so each has lost its sequence since. */
+async function compareReturns(targets: Target[], { rounds, seed }: Options): Promise<void> {
+  const { name, conversations } = returning;
+  const histories = new Map<string, object[]>();
+  const say = async (target: Target, step: number, content: string): Promise<Answer[]> => {
+    const key = `${target.name} ${step % conversations}`;
+    const messages = [...(histories.get(key) ?? []), { role: "user", content }];
+    const answer = await chat(target, { temperature: 0, messages, max_tokens: 8 });
+    histories.set(key, [...messages, { role: "assistant", content: answer.text }]);
+    return [answer];
+  };
+  const byFirstToken = ({ answers }: Tally): number => 1 / median(answers.map(({ firstMs }) => firstMs));
+  const opened = await inTurns(targets, conversations, (target, step) => say(target, step, dossier(seed * 100 + step)));
+  const promptTokens = median(opened.flatMap(({ answers }) => answers.map(({ inputTokens }) => inputTokens)));
+  report(`evaluating ${Math.round(promptTokens)} tokens`, opened, byFirstToken);
+  report(name, await inTurns(targets, conversations * rounds, (target, step) => say(target, step, followUp(step))), byFirstToken);
+}
+
+/** The servers take turns, a different one first in each round. A rate is over the whole time, prompts included. */
+async function inTurns(
+  targets: Target[],
+  rounds: number,
+  play: (target: Target, round: number) => Promise<Answer[]>,
+): Promise<Tally[]> {
+  const tallies = targets.map((target): Tally => ({ target, rates: [], answers: [], cpuMs: 0 }));
+  for (let round = 0; round < rounds; round++) {
+    const first = round % tallies.length;
+    for (const tally of [...tallies.slice(first), ...tallies.slice(0, first)]) {
+      const usedMs = (): number => usageOf(tally.target.pid)?.cpuMs ?? Number.NaN;
+      const [beforeMs, startedMs] = [usedMs(), performance.now()];
+      const answers = await play(tally.target, round);
+      tally.rates.push((1000 * sum(answers.map(({ outputTokens }) => outputTokens))) / (performance.now() - startedMs));
+      tally.cpuMs += usedMs() - beforeMs;
+      tally.answers.push(...answers);
+    }
+  }
+  return tallies;
+}
+
+async function ask(target: Target, work: Work, firstTurn: number): Promise<Answer[]> {
+  const request = (target.name !== ours && work.peerRequest) || work.request;
+  const answers: Answer[] = [];
   await Promise.all(
     Array.from({ length: work.clients }, async (_, client) => {
-      await sleep(client * arrivalGapMs);
-      for (let turn = 0; turn < work.turnsEach; turn++) {
-        const { outputTokens } = await chat(target, work.request(firstTurn + client * work.turnsEach + turn));
-        tokens += outputTokens;
+      for (let each = 0; each < work.turnsEach; each++) {
+        const turn = firstTurn + client * work.turnsEach + each;
+        await sleep(-Math.log(1 - chance(turn, "pause")) * work.pauseMs);
+        answers.push(await chat(target, request(turn)));
       }
     }),
   );
-  return tokens / ((performance.now() - startedMs) / 1000);
+  return answers;
 }
 
-async function converse(target: Target): Promise<string[]> {
-  const messages = [{ role: "system", content: "You are a travel guide. Answer in two sentences." }];
-  const evaluated: string[] = [];
-  for (const content of conversation) {
-    messages.push({ role: "user", content });
-    const { text, inputTokens, cachedTokens } = await chat(target, { ...sampling, messages, max_tokens: 32 });
-    messages.push({ role: "assistant", content: text });
-    evaluated.push(`${inputTokens - cachedTokens}/${inputTokens}`);
+function report(work: string, tallies: Tally[], speedOf: (tally: Tally) => number): void {
+  const [own = 0] = tallies.map(speedOf);
+  const whole = (value: number | undefined): string => (value === undefined || Number.isNaN(value) ? "" : value.toFixed(0));
+  const spread = (values: number[]): string => `${whole(median(values))}, ${whole(Math.max(...values))}`;
+  for (const tally of tallies) {
+    const { target, rates, answers, cpuMs } = tally;
+    const cells = [
+      `${whole(median(rates))} (${whole(Math.min(...rates))} to ${whole(Math.max(...rates))})`,
+      spread(answers.map(({ firstMs }) => firstMs)),
+      spread(answers.map(({ totalMs }) => totalMs)),
+      whole(cpuMs / answers.length),
+      whole(usageOf(target.pid)?.peakMb),
+      target.name === ours ? "" : (own / speedOf(tally)).toFixed(2),
+    ];
+    console.log(`| ${[work, target.name, ...cells].join(" | ")} |`);
   }
-  return evaluated;
 }

@@ -118,6 +118,7 @@ logLevel: {{ .Values.logLevel }}
 - { name: config, mountPath: /etc/cloister, readOnly: true }
 - { name: data, mountPath: /var/lib/cloister }
 - { name: tmp, mountPath: /tmp }
+- { name: shm, mountPath: /dev/shm }
 {{- if .Values.keysSecret }}
 - { name: keys, mountPath: {{ if .Values.maintenance }}/keys{{ else }}/var/lib/cloister/keys{{ end }}, readOnly: true }
 {{- end }}

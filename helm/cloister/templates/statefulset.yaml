@@ -133,6 +133,7 @@ spec:
         - name: config
           configMap: { name: {{ include "cloister.name" . | quote }} }
         - { name: tmp, emptyDir: {} }
+        - { name: shm, emptyDir: { medium: Memory } }
         {{- if not .Values.persistence.enabled }}
         - { name: data, emptyDir: {} }
         {{- else if .Values.persistence.existingClaim }}

@@ -42,14 +42,20 @@ type AddonContext = {
   removeTokenCellsFromSequence(sequence: number, from: number, to: number): boolean;
   getSequenceKvCacheMinPosition(sequence: number): number;
   copySequenceStateFromOtherSequence(target: number, source: number): Promise<number>;
+  saveSequenceStateToFile(path: string, sequence: number, tokens: Uint32Array): Promise<number>;
+  loadSequenceStateFromFile(path: string, sequence: number, maxTokens: number): Promise<Uint32Array>;
 };
 
 type AddonModel = { isEogToken(token: number): boolean };
 
 type Addon = {
-  AddonSampler: new (model: AddonModel) => AddonSampler;
+  AddonSampler: {
+    new (model: AddonModel): AddonSampler;
+    canBeNextTokenForGrammarEvaluationState(state: object, token: number): boolean;
+    acceptGrammarEvaluationStateToken(state: object, token: number): void;
+  };
   AddonGrammar: new (gbnf: string) => object;
-  AddonGrammarEvaluationState: new (model: AddonModel, grammar: object) => object;
+  AddonGrammarEvaluationState: new (...from: [model: AddonModel, grammar: object] | [copied: object]) => object;
 };
 
 /** Tokens for one sequence, of which the last `outputs` get logits. */
@@ -58,7 +64,20 @@ export type Run = { sequence: number; position: number; tokens: number[]; output
 /** `token` is -1 when none is allowed. `logProbability` is there if it was asked for, unless a grammar forced the token. */
 export type Sampled = { token: number; logProbability?: number };
 
+/** Where a sampler stands in its grammar. Taking a token here leaves the sampler where it is. */
+export type Grammar = { allows(token: number): boolean; take(token: number): void };
+
+/** Copying a grammar's state copies its rules, which for a larger one would cost more than a draft saves. */
+const maxCopiedGrammarSize = 24_000;
+
+/** In characters. llama.cpp writes out each repetition as rules of its own. */
+function grammarSize(gbnf: string): number {
+  return [...gbnf.matchAll(/(\d+)\}/g)].reduce((size, [, repeats]) => size + 8 * Number(repeats), gbnf.length);
+}
+
 export interface Sampler {
+  /** Absent where there is none, or it is too large to look ahead in. */
+  grammar(): Grammar | undefined;
   /** Takes a row of the latest batch. */
   sample(row: number): Promise<Sampled>;
   /** `generated` is every token sampled so far, which the penalties count. Throws if `gbnf` does not parse. */
@@ -116,6 +135,20 @@ export class NativeContext {
     await this.#context.copySequenceStateFromOtherSequence(target, source);
   }
 
+  /** Resolves with the bytes written. The caller keeps the tokens. */
+  save(sequence: number, path: string): Promise<number> {
+    return this.#context.saveSequenceStateToFile(path, sequence, new Uint32Array());
+  }
+
+  /** False if it could not; the sequence is then empty. */
+  async restore(sequence: number, path: string): Promise<boolean> {
+    this.#context.disposeSequence(sequence);
+    // With room for no tokens, llama.cpp would read only their count.
+    const restored = await this.#context.loadSequenceStateFromFile(path, sequence, 1).catch(() => undefined);
+    if (!restored) this.#context.disposeSequence(sequence);
+    return restored !== undefined;
+  }
+
   /** llama.cpp's own list. The library adds the end-of-turn token, which Harmony uses inside an answer. */
   endsAnswer(token: number): boolean {
     return this.#model.isEogToken(token);
@@ -127,26 +160,39 @@ export class NativeContext {
     sampler.applyConfig(config);
     const plain = weighed ? new AddonSampler(this.#model) : undefined;
     plain?.applyConfig({ temperature: 0, seed: 0 });
-    let constrained = false;
+    let state: object | undefined;
+    let copyable = false;
     return {
+      grammar: (): Grammar | undefined => (state && copyable ? this.#lookAhead(state) : undefined),
       sample: async (row: number): Promise<Sampled> =>
         plain
-          ? this.#weigh(row, sampler, plain, constrained)
+          ? this.#weigh(row, sampler, plain, state !== undefined)
           : { token: await this.#context.sampleToken(row, sampler) },
       // An unchanged seed keeps its place in its stream.
       constrain: (gbnf: string | null, generated: number[]): void => {
-        constrained = gbnf !== null;
+        state = gbnf === null ? undefined : new AddonGrammarEvaluationState(this.#model, new AddonGrammar(gbnf));
+        copyable = grammarSize(gbnf ?? "") <= maxCopiedGrammarSize;
         sampler.applyConfig({
           ...config,
           ...(config.repeatPenaltyTokens && { repeatPenaltyTokens: Uint32Array.from(generated) }),
-          ...(gbnf !== null && {
-            grammarEvaluationState: new AddonGrammarEvaluationState(this.#model, new AddonGrammar(gbnf)),
-          }),
+          ...(state && { grammarEvaluationState: state }),
         });
       },
       dispose: (): void => {
         sampler.dispose();
         plain?.dispose();
+      },
+    };
+  }
+
+  #lookAhead(original: object): Grammar {
+    const { AddonSampler, AddonGrammarEvaluationState } = this.#addon;
+    let state = original;
+    return {
+      allows: (token): boolean => AddonSampler.canBeNextTokenForGrammarEvaluationState(state, token),
+      take(token): void {
+        if (state === original) state = new AddonGrammarEvaluationState(original);
+        AddonSampler.acceptGrammarEvaluationStateToken(state, token);
       },
     };
   }

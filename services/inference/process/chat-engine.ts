@@ -31,6 +31,8 @@ export class ChatEngine implements Engine {
   readonly #live = new Set<number>();
   readonly #ready = new Map<number, Job>();
   readonly #running = new Map<number, Generation>();
+  /** Sessions whose prefixes go before the next batch. */
+  readonly #deleted = new Set<string>();
   /** The outbox holds a beginning or an end, which must not wait. */
   #urgent = false;
   #flushedMs = 0;
@@ -40,17 +42,13 @@ export class ChatEngine implements Engine {
   }
 
   get busy(): boolean {
-    return this.#urgent || this.#live.size + this.#ready.size + this.#running.size > 0;
+    return this.#urgent || this.#live.size + this.#ready.size + this.#running.size + this.#deleted.size > 0;
   }
 
   accept(frame: CellFrame["kind"]): void {
-    if (frame.case !== "chat") unreadable("call");
-    const { call } = frame.value;
-    this.#live.add(call);
-    this.#prepare(frame.value).then(
-      (job) => (this.#live.has(call) ? this.#ready.set(call, job) : job.sampler.dispose()),
-      (error) => this.#fail(call, error),
-    );
+    if (frame.case === "chat") this.#begin(frame.value);
+    else if (frame.case === "forget") for (const session of frame.value.ids) this.#deleted.add(session);
+    else unreadable("call");
   }
 
   cancel(call: number): void {
@@ -59,6 +57,7 @@ export class ChatEngine implements Engine {
 
   async step(flush: () => void): Promise<void> {
     this.#retire();
+    this.#forget();
     await this.#admit();
     // A refusal, or the news that a turn has begun, should not wait for a long prompt.
     if (this.#urgent) this.#flush(flush);
@@ -73,15 +72,34 @@ export class ChatEngine implements Engine {
     await Promise.all(running.map(([call, each], place) => this.#advance(call, each, rows[place])));
     for (const [, each] of running) each.settle();
     if (this.#urgent || performance.now() - this.#flushedMs >= frameIntervalMs) this.#flush(flush);
+    if (this.#ready.size === 0 && running.every(([, each]) => each.begun)) await this.#options.sequences.tidy();
+  }
+
+  #begin(asked: ChatCall): void {
+    const { call } = asked;
+    this.#live.add(call);
+    this.#prepare(asked).then(
+      (job) => (this.#live.has(call) ? this.#ready.set(call, job) : job.sampler.dispose()),
+      (error) => this.#fail(call, error),
+    );
+  }
+
+  #forget(): void {
+    if (this.#deleted.size === 0) return;
+    this.#options.sequences.forget(this.#deleted);
+    this.#deleted.clear();
+    this.#urgent = true;
   }
 
   #flush(flush: () => void): void {
+    // A prefix is gained only as a turn begins, which is urgent.
+    if (this.#urgent) this.#options.outbox.holding(this.#options.sequences.sessions);
     this.#urgent = false;
     this.#flushedMs = performance.now();
     flush();
   }
 
-  async #prepare({ workspace, principal, request: encoded }: ChatCall): Promise<Job> {
+  async #prepare({ workspace, principal, session, borrowed, request: encoded }: ChatCall): Promise<Job> {
     const { context, prompter, tokenizer, vocabulary, defaults, contextTokens } = this.#options;
     const request = decodeChatRequest(encoded ?? unreadable("request"));
     const completion = prompter.begin(request);
@@ -97,6 +115,8 @@ export class ChatEngine implements Engine {
     const prompt = {
       workspace,
       principal,
+      session,
+      borrowed,
       tokens,
       sharedTokens: overlap(shared, tokens).held,
       exact: seed !== undefined,

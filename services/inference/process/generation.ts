@@ -1,8 +1,8 @@
 import type { ModelEvent, Usage } from "../../../cells/turn/model.ts";
-import type { Completion } from "../prompt/completion.ts";
+import type { Completion, Segment } from "../prompt/completion.ts";
 import type { NativeContext, Run, Sampler } from "./binding.ts";
 import { confidenceOf } from "./confidence.ts";
-import { Lookup } from "./lookup.ts";
+import { Drafter } from "./drafter.ts";
 import type { Prompt, Sequence } from "./sequences.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 import type { Vocabulary } from "./vocabulary.ts";
@@ -21,7 +21,7 @@ export class Generation {
   readonly #sampled: number[] = [];
   readonly #logProbabilities: number[] = [];
   readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  readonly #lookup = new Lookup();
+  readonly #drafter: Drafter;
   /** Tokens that belong to the context and are not yet evaluated: the prompt's rest, or the last one sampled. */
   #pending: number[];
   #draft: number[] = [];
@@ -33,7 +33,7 @@ export class Generation {
     this.#job = job;
     this.#usage = { inputTokens: job.prompt.tokens.length, cachedTokens: claimed.cachedTokens, outputTokens: 0 };
     this.#pending = job.prompt.tokens.slice(claimed.cachedTokens);
-    for (const token of job.prompt.tokens) this.#lookup.add(token);
+    this.#drafter = new Drafter(runtime, { tokens: job.prompt.tokens, text: textOf(job.completion.prompt) });
   }
 
   get pendingTokens(): number {
@@ -60,7 +60,7 @@ export class Generation {
     held.push(...tokens);
     const samples = this.#pending.length === 0;
     const room = Math.min(maxTokens - tokens.length, this.#tokensLeft - 1);
-    this.#draft = samples && guess && this.begun ? this.#lookup.draft(room) : [];
+    this.#draft = samples && guess ? this.#drafter.draft(tokens.length, room, this.#job.sampler.grammar()) : [];
     return {
       sequence: id,
       position,
@@ -112,15 +112,17 @@ export class Generation {
     if (context.endsAnswer(token)) return "stop";
     this.#sampled.push(token);
     this.#pending = [token];
+    let injected = "";
     const text = this.#decoder.decode(vocabulary.bytes(token), { stream: true });
     if (text !== "") {
       const step = this.#job.completion.read(text);
       events.push(...step.events);
       if (step.done) return "stop";
+      injected = textOf(step.inject ?? []);
       if (step.inject) this.#pending.push(...tokenizer.continuation(step.inject));
       if (step.grammar !== undefined) this.#job.sampler.constrain(step.grammar, this.#sampled);
     }
-    for (const added of this.#pending) this.#lookup.add(added);
+    this.#drafter.add(this.#pending, text + injected);
     return this.#tokensLeft <= 0 ? "length" : undefined;
   }
 
@@ -133,4 +135,8 @@ export class Generation {
       finish.confidence = confidenceOf(this.#logProbabilities, cause);
     return [...events, this.usage, ...ending];
   }
+}
+
+function textOf(segments: Segment[]): string {
+  return segments.map(({ text }) => text).join("");
 }

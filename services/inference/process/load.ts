@@ -10,6 +10,7 @@ import type { Outbox } from "./outbox.ts";
 import type { LoadPlan } from "./plan.ts";
 import { samplingDefaults } from "./sampling.ts";
 import { Sequences } from "./sequences.ts";
+import { StateFiles, sharedMemory } from "./state-files.ts";
 import { Tokenizer } from "./tokenizer.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
@@ -67,12 +68,17 @@ async function chatter(model: LlamaModel, vocabulary: Vocabulary, plan: LoadPlan
   );
   // A copy reads and writes a sequence's whole buffer on one thread, however little of it is used.
   const copyPasses = (5 * plan.contextBytes) / sequences / model.size;
+  const states = new StateFiles(context, {
+    folder: sharedMemory,
+    budgetBytes: plan.prefixCacheBytes,
+    bytesPerToken: plan.contextBytes / sequences / contextTokens,
+  });
   return new ChatEngine({
     context,
     vocabulary,
     tokenizer: new Tokenizer(model, vocabulary),
     prompter,
-    sequences: new Sequences(context, vocabulary, { count: sequences, contextTokens, copyPasses }),
+    sequences: new Sequences(context, vocabulary, { count: sequences, contextTokens, copyPasses, states }),
     defaults: samplingDefaults(general),
     contextTokens,
     batchTokens: plan.batchTokens,

@@ -57,7 +57,7 @@ async function prepare(frame: CellFrame["kind"]): Promise<void> {
 async function run(running: Engine): Promise<void> {
   stepping = true;
   while (running.busy) {
-    await running.step(() => send({ case: "step", value: { progress: outbox.take() } }));
+    await running.step(() => send({ case: "step", value: outbox.take() }));
   }
   stepping = false;
 }

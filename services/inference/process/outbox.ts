@@ -1,7 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Embeddings, ModelEvent } from "../../../cells/turn/model.ts";
 import { noticeOf } from "../../../cells/turn/notice.ts";
-import type { ProgressSchema } from "../../../proto/cloister/inference/v1/inference_pb.ts";
+import type { ProgressSchema, StepSchema } from "../../../proto/cloister/inference/v1/inference_pb.ts";
 import { encodeEmbeddings, encodeEvent, encodeNotice } from "../../wire/answer.ts";
 
 type Progress = MessageInitShape<typeof ProgressSchema>;
@@ -9,6 +9,8 @@ type Progress = MessageInitShape<typeof ProgressSchema>;
 /** What the next frame will carry. */
 export class Outbox {
   #progress: Progress[] = [];
+  #held: string[] = [];
+  #heldChanged = false;
 
   events(call: number, events: ModelEvent[]): void {
     this.#progress.push({ call, events: events.map(encodeEvent) });
@@ -22,7 +24,14 @@ export class Outbox {
     this.#progress.push({ call, notice: encodeNotice(noticeOf(error)) });
   }
 
-  take(): Progress[] {
-    return this.#progress.splice(0);
+  holding(sessions: string[]): void {
+    this.#heldChanged ||= sessions.join() !== this.#held.join();
+    this.#held = sessions;
+  }
+
+  take(): MessageInitShape<typeof StepSchema> {
+    const held = this.#heldChanged && { held: { ids: this.#held } };
+    this.#heldChanged = false;
+    return { progress: this.#progress.splice(0), ...held };
   }
 }

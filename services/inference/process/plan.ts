@@ -1,6 +1,7 @@
 import { GgufInsights, getLlama, type Llama, LlamaLogLevel, readGgufFileInfo } from "node-llama-cpp";
 import { Device, type Plan } from "../../../proto/cloister/inference/v1/inference_pb.ts";
 import { chooseShape, contextStepTokens, type Shape } from "../shape.ts";
+import { freeMemoryBytes, sharedMemory } from "./state-files.ts";
 
 export type LoadPlan = {
   asked: Plan;
@@ -15,6 +16,8 @@ export type LoadPlan = {
   batchTokens: number;
   /** What the context allocates, over all sequences. */
   contextBytes: number;
+  /** For evicted prefixes. It is part of `memoryBytes`. */
+  prefixCacheBytes: number;
   memoryBytes: number;
 };
 
@@ -23,6 +26,9 @@ const processBytes = 200 * 2 ** 20;
 
 /** A longer context is allowed, but an embedder's memory grows with its square. */
 const defaultEmbedderTokens = 2048;
+
+/** The shares of its allowance that a chat model keeps for evicted prefixes, unless it is told how much. */
+const prefixShares = { least: 1 / 16, most: 1 / 4 };
 
 const maxErrors = 3;
 
@@ -77,13 +83,20 @@ export async function planLoad(asked: Plan): Promise<LoadPlan> {
     const memoryBytes = processBytes + weights.cpuRam + context.cpuRam + (vram.unifiedSize > 0 ? vramBytes : 0);
     return { contextBytes: context.cpuRam + context.gpuVram, memoryBytes, vramBytes };
   };
+  const allowance = Number(asked.allowanceBytes);
+  const cacheWithin = (bytes: number): number =>
+    asked.embedding ? 0 : Math.min(Number(asked.prefixCacheBytes ?? Math.max(0, bytes)), freeMemoryBytes(sharedMemory));
   const fits = async (shape: Shape): Promise<boolean> => {
     const { memoryBytes, vramBytes } = await measure(shape);
-    return memoryBytes <= asked.allowanceBytes && vramBytes <= Math.max(0, vram.free - llama.vramPaddingSize);
+    const cacheBytes = cacheWithin(shape.sequences > 1 ? allowance * prefixShares.least : 0);
+    return memoryBytes + cacheBytes <= allowance && vramBytes <= Math.max(0, vram.free - llama.vramPaddingSize);
   };
   const shape = asked.embedding
     ? { sequences: 1, contextTokens: embedderTokens }
     : await chooseShape(asked, trainedTokens, fits);
   const threads = asked.exactThreads ? asked.threads : Math.min(asked.threads, llama.cpuMathCores);
-  return { asked, llama, errors, threads, gpuLayers, useMmap, shape, batchTokens, ...(await measure(shape)) };
+  const { contextBytes, memoryBytes } = await measure(shape);
+  const prefixCacheBytes = Math.floor(cacheWithin(Math.min(allowance - memoryBytes, allowance * prefixShares.most)));
+  const sizes = { contextBytes, prefixCacheBytes, memoryBytes: memoryBytes + prefixCacheBytes };
+  return { asked, llama, errors, threads, gpuLayers, useMmap, shape, batchTokens, ...sizes };
 }

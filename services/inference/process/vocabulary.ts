@@ -16,6 +16,8 @@ export class Vocabulary {
   readonly controls = new Map<string, ControlToken>();
   /** Those of `controls` that llama.cpp would recognise even in plain text. */
   readonly eagerControls: string[] = [];
+  /** The tokens that spell one ASCII character. */
+  readonly characters = new Map<string, number>();
   readonly #model: LlamaModel;
   readonly #pieces: readonly string[];
   readonly #byteLevel: boolean;
@@ -28,6 +30,8 @@ export class Vocabulary {
     this.#byteLevel = model.tokenize("a b").some((token) => this.#pieces[token]?.includes("Ġ"));
     this.longestTokenChars = this.#pieces.reduce((longest, piece) => Math.max(longest, piece.length), 1);
     for (const [token, piece] of this.#pieces.entries()) {
+      const char = piece.length === 1 || /^<0x..>$/.test(piece) ? this.bytes(token).toString("latin1") : "";
+      if (/^[\t\n -~]$/.test(char)) this.characters.set(char, token);
       const { control, unknown, userDefined, lstrip, rstrip } = model.getTokenAttributes(token as Token);
       // llama.cpp classes Harmony's markers, and many models' tool tags, with ordinary added words.
       const eager = userDefined && /^[<[].+[>\]]$/.test(piece) && (/^<[|｜]/.test(piece) || template.includes(piece));

@@ -17,6 +17,7 @@ import {
   dueSessions,
   findSession,
   listSessions,
+  missingSessions,
   oldSessions,
   readWorkingSet,
 } from "./sessions.ts";
@@ -31,6 +32,7 @@ const operations = {
   deleteSession,
   dueSessions,
   oldSessions,
+  missingSessions,
   readMessages,
   rateMessage,
   listRatings,

@@ -186,6 +186,14 @@ export async function dueSessions(db: Database, nowMs: number, limit: number): P
   ];
 }
 
+export async function missingSessions(db: Database, ids: string[]): Promise<string[]> {
+  const missing = new Set(ids);
+  await inChunks(ids, async (chunk) => {
+    for (const { id } of await db.selectFrom("sessions").select("id").where("id", "in", chunk).execute()) missing.delete(id);
+  });
+  return [...missing];
+}
+
 export async function oldSessions(db: Database, workspace: string, beforeMs: number, limit: number): Promise<string[]> {
   const rows = await db
     .selectFrom("sessions")

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file cloister/inference/v1/inference.proto.
  */
 export const file_cloister_inference_v1_inference: GenFile = /*@__PURE__*/
-  fileDesc("CiVjbG9pc3Rlci9pbmZlcmVuY2UvdjEvaW5mZXJlbmNlLnByb3RvEhVjbG9pc3Rlci5pbmZlcmVuY2UudjEiigIKCUNlbGxGcmFtZRIrCgRwbGFuGAEgASgLMhsuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlBsYW5IABIrCgRsb2FkGAIgASgLMhsuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkxvYWRIABIvCgRjaGF0GAMgASgLMh8uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkNoYXRDYWxsSAASOQoJZW1iZWRkaW5nGAQgASgLMiQuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkVtYmVkZGluZ0NhbGxIABIvCgZjYW5jZWwYBSABKAsyHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuQ2FuY2VsSABCBgoEa2luZCLfAQoKTW9kZWxGcmFtZRIxCgdwbGFubmVkGAEgASgLMh4uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlBsYW5uZWRIABIvCgZsb2FkZWQYAiABKAsyHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuTG9hZGVkSAASOAoLbG9hZF9mYWlsZWQYAyABKAsyIS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuTG9hZEZhaWxlZEgAEisKBHN0ZXAYBCABKAsyGy5jbG9pc3Rlci5pbmZlcmVuY2UudjEuU3RlcEgAQgYKBGtpbmQilwIKBFBsYW4SFAoMd2VpZ2h0c19wYXRoGAEgASgJEhEKCWVtYmVkZGluZxgCIAEoCBItCgZkZXZpY2UYAyABKA4yHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuRGV2aWNlEg8KB3RocmVhZHMYBCABKA0SFwoPYWxsb3dhbmNlX2J5dGVzGAUgASgEEhsKDmNvbnRleHRfdG9rZW5zGAYgASgNSACIAQESFgoJc2VxdWVuY2VzGAcgASgNSAGIAQESFAoHcHJvZmlsZRgIIAEoCUgCiAEBEhUKDWV4YWN0X3RocmVhZHMYCSABKAhCEQoPX2NvbnRleHRfdG9rZW5zQgwKCl9zZXF1ZW5jZXNCCgoIX3Byb2ZpbGUiLwoHUGxhbm5lZBIUCgxtZW1vcnlfYnl0ZXMYASABKAQSDgoGZGV2aWNlGAIgASgJIgYKBExvYWQiYAoGTG9hZGVkEg4KBmRldmljZRgBIAEoCRIRCglzZXF1ZW5jZXMYAiABKA0SFgoOY29udGV4dF90b2tlbnMYAyABKA0SGwoTbG9uZ2VzdF90b2tlbl9jaGFycxgEIAEoDSIcCgpMb2FkRmFpbGVkEg4KBnJlYXNvbhgBIAEoCSJuCghDaGF0Q2FsbBIMCgRjYWxsGAEgASgNEhEKCXdvcmtzcGFjZRgCIAEoCRIRCglwcmluY2lwYWwYAyABKAkSLgoHcmVxdWVzdBgEIAEoCzIdLmNsb2lzdGVyLnR1cm4udjEuQ2hhdFJlcXVlc3QiewoNRW1iZWRkaW5nQ2FsbBIMCgRjYWxsGAEgASgNEjMKB3JlcXVlc3QYAiABKAsyIi5jbG9pc3Rlci50dXJuLnYxLkVtYmVkZGluZ1JlcXVlc3QSEwoLZmlyc3RfaW5kZXgYAyABKA0SEgoKY2hlY2tfb25seRgEIAEoCCIWCgZDYW5jZWwSDAoEY2FsbBgBIAEoDSI5CgRTdGVwEjEKCHByb2dyZXNzGAEgAygLMh8uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlByb2dyZXNzIqIBCghQcm9ncmVzcxIMCgRjYWxsGAEgASgNEiwKBmV2ZW50cxgCIAMoCzIcLmNsb2lzdGVyLnR1cm4udjEuTW9kZWxFdmVudBIwCgplbWJlZGRpbmdzGAMgASgLMhwuY2xvaXN0ZXIudHVybi52MS5FbWJlZGRpbmdzEigKBm5vdGljZRgEIAEoCzIYLmNsb2lzdGVyLnR1cm4udjEuTm90aWNlKkAKBkRldmljZRIWChJERVZJQ0VfVU5TUEVDSUZJRUQQABIOCgpERVZJQ0VfQ1BVEAESDgoKREVWSUNFX0dQVRACYgZwcm90bzM", [file_cloister_turn_v1_turn]);
+  fileDesc("CiVjbG9pc3Rlci9pbmZlcmVuY2UvdjEvaW5mZXJlbmNlLnByb3RvEhVjbG9pc3Rlci5pbmZlcmVuY2UudjEivQIKCUNlbGxGcmFtZRIrCgRwbGFuGAEgASgLMhsuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlBsYW5IABIrCgRsb2FkGAIgASgLMhsuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkxvYWRIABIvCgRjaGF0GAMgASgLMh8uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkNoYXRDYWxsSAASOQoJZW1iZWRkaW5nGAQgASgLMiQuY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLkVtYmVkZGluZ0NhbGxIABIvCgZjYW5jZWwYBSABKAsyHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuQ2FuY2VsSAASMQoGZm9yZ2V0GAYgASgLMh8uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlNlc3Npb25zSABCBgoEa2luZCLfAQoKTW9kZWxGcmFtZRIxCgdwbGFubmVkGAEgASgLMh4uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlBsYW5uZWRIABIvCgZsb2FkZWQYAiABKAsyHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuTG9hZGVkSAASOAoLbG9hZF9mYWlsZWQYAyABKAsyIS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuTG9hZEZhaWxlZEgAEisKBHN0ZXAYBCABKAsyGy5jbG9pc3Rlci5pbmZlcmVuY2UudjEuU3RlcEgAQgYKBGtpbmQizwIKBFBsYW4SFAoMd2VpZ2h0c19wYXRoGAEgASgJEhEKCWVtYmVkZGluZxgCIAEoCBItCgZkZXZpY2UYAyABKA4yHS5jbG9pc3Rlci5pbmZlcmVuY2UudjEuRGV2aWNlEg8KB3RocmVhZHMYBCABKA0SFwoPYWxsb3dhbmNlX2J5dGVzGAUgASgEEhsKDmNvbnRleHRfdG9rZW5zGAYgASgNSACIAQESFgoJc2VxdWVuY2VzGAcgASgNSAGIAQESFAoHcHJvZmlsZRgIIAEoCUgCiAEBEhUKDWV4YWN0X3RocmVhZHMYCSABKAgSHwoScHJlZml4X2NhY2hlX2J5dGVzGAogASgESAOIAQFCEQoPX2NvbnRleHRfdG9rZW5zQgwKCl9zZXF1ZW5jZXNCCgoIX3Byb2ZpbGVCFQoTX3ByZWZpeF9jYWNoZV9ieXRlcyIvCgdQbGFubmVkEhQKDG1lbW9yeV9ieXRlcxgBIAEoBBIOCgZkZXZpY2UYAiABKAkiBgoETG9hZCJgCgZMb2FkZWQSDgoGZGV2aWNlGAEgASgJEhEKCXNlcXVlbmNlcxgCIAEoDRIWCg5jb250ZXh0X3Rva2VucxgDIAEoDRIbChNsb25nZXN0X3Rva2VuX2NoYXJzGAQgASgNIhwKCkxvYWRGYWlsZWQSDgoGcmVhc29uGAEgASgJIpEBCghDaGF0Q2FsbBIMCgRjYWxsGAEgASgNEhEKCXdvcmtzcGFjZRgCIAEoCRIRCglwcmluY2lwYWwYAyABKAkSLgoHcmVxdWVzdBgEIAEoCzIdLmNsb2lzdGVyLnR1cm4udjEuQ2hhdFJlcXVlc3QSDwoHc2Vzc2lvbhgFIAEoCRIQCghib3Jyb3dlZBgGIAEoCCJ7Cg1FbWJlZGRpbmdDYWxsEgwKBGNhbGwYASABKA0SMwoHcmVxdWVzdBgCIAEoCzIiLmNsb2lzdGVyLnR1cm4udjEuRW1iZWRkaW5nUmVxdWVzdBITCgtmaXJzdF9pbmRleBgDIAEoDRISCgpjaGVja19vbmx5GAQgASgIIhYKBkNhbmNlbBIMCgRjYWxsGAEgASgNIhcKCFNlc3Npb25zEgsKA2lkcxgBIAMoCSJoCgRTdGVwEjEKCHByb2dyZXNzGAEgAygLMh8uY2xvaXN0ZXIuaW5mZXJlbmNlLnYxLlByb2dyZXNzEi0KBGhlbGQYAiABKAsyHy5jbG9pc3Rlci5pbmZlcmVuY2UudjEuU2Vzc2lvbnMiogEKCFByb2dyZXNzEgwKBGNhbGwYASABKA0SLAoGZXZlbnRzGAIgAygLMhwuY2xvaXN0ZXIudHVybi52MS5Nb2RlbEV2ZW50EjAKCmVtYmVkZGluZ3MYAyABKAsyHC5jbG9pc3Rlci50dXJuLnYxLkVtYmVkZGluZ3MSKAoGbm90aWNlGAQgASgLMhguY2xvaXN0ZXIudHVybi52MS5Ob3RpY2UqQAoGRGV2aWNlEhYKEkRFVklDRV9VTlNQRUNJRklFRBAAEg4KCkRFVklDRV9DUFUQARIOCgpERVZJQ0VfR1BVEAJiBnByb3RvMw", [file_cloister_turn_v1_turn]);
 
 /**
  * @generated from message cloister.inference.v1.CellFrame
@@ -55,6 +55,12 @@ export type CellFrame = Message<"cloister.inference.v1.CellFrame"> & {
      */
     value: Cancel;
     case: "cancel";
+  } | {
+    /**
+     * @generated from field: cloister.inference.v1.Sessions forget = 6;
+     */
+    value: Sessions;
+    case: "forget";
   } | { case: undefined; value?: undefined };
 };
 
@@ -158,6 +164,13 @@ export type Plan = Message<"cloister.inference.v1.Plan"> & {
    * @generated from field: bool exact_threads = 9;
    */
   exactThreads: boolean;
+
+  /**
+   * For evicted prefixes. Absent: a share of the allowance.
+   *
+   * @generated from field: optional uint64 prefix_cache_bytes = 10;
+   */
+  prefixCacheBytes?: bigint | undefined;
 };
 
 /**
@@ -280,6 +293,20 @@ export type ChatCall = Message<"cloister.inference.v1.ChatCall"> & {
    * @generated from field: cloister.turn.v1.ChatRequest request = 4;
    */
   request?: ChatRequest | undefined;
+
+  /**
+   * Empty for a stateless turn.
+   *
+   * @generated from field: string session = 5;
+   */
+  session: string;
+
+  /**
+   * Asked by another cell.
+   *
+   * @generated from field: bool borrowed = 6;
+   */
+  borrowed: boolean;
 };
 
 /**
@@ -347,6 +374,23 @@ export const CancelSchema: GenMessage<Cancel> = /*@__PURE__*/
   messageDesc(file_cloister_inference_v1_inference, 9);
 
 /**
+ * @generated from message cloister.inference.v1.Sessions
+ */
+export type Sessions = Message<"cloister.inference.v1.Sessions"> & {
+  /**
+   * @generated from field: repeated string ids = 1;
+   */
+  ids: string[];
+};
+
+/**
+ * Describes the message cloister.inference.v1.Sessions.
+ * Use `create(SessionsSchema)` to create a new message.
+ */
+export const SessionsSchema: GenMessage<Sessions> = /*@__PURE__*/
+  messageDesc(file_cloister_inference_v1_inference, 10);
+
+/**
  * Everything from one step of the engine, or from several quick ones. An empty one still shows that the process is alive.
  *
  * @generated from message cloister.inference.v1.Step
@@ -356,6 +400,13 @@ export type Step = Message<"cloister.inference.v1.Step"> & {
    * @generated from field: repeated cloister.inference.v1.Progress progress = 1;
    */
   progress: Progress[];
+
+  /**
+   * Those of which the process holds a prefix. Absent while they stay the same.
+   *
+   * @generated from field: cloister.inference.v1.Sessions held = 2;
+   */
+  held?: Sessions | undefined;
 };
 
 /**
@@ -363,7 +414,7 @@ export type Step = Message<"cloister.inference.v1.Step"> & {
  * Use `create(StepSchema)` to create a new message.
  */
 export const StepSchema: GenMessage<Step> = /*@__PURE__*/
-  messageDesc(file_cloister_inference_v1_inference, 10);
+  messageDesc(file_cloister_inference_v1_inference, 11);
 
 /**
  * A call ends with a `finish` event, its embeddings or a notice.
@@ -397,7 +448,7 @@ export type Progress = Message<"cloister.inference.v1.Progress"> & {
  * Use `create(ProgressSchema)` to create a new message.
  */
 export const ProgressSchema: GenMessage<Progress> = /*@__PURE__*/
-  messageDesc(file_cloister_inference_v1_inference, 11);
+  messageDesc(file_cloister_inference_v1_inference, 12);
 
 /**
  * @generated from enum cloister.inference.v1.Device
