@@ -1,6 +1,16 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { ChatRequest, Model, ModelEvent } from "../cells/turn/model.ts";
-import { answer, asking, caller, collect, endless, occupy, openModels, says, stateFilesOf } from "./support/inference.ts";
+import {
+  answer,
+  asking,
+  caller,
+  collect,
+  endless,
+  occupy,
+  openModels,
+  says,
+  stateFilesOf,
+} from "./support/inference.ts";
 
 const contextTokens = 768;
 let cell: Awaited<ReturnType<typeof openModels>>;
@@ -86,7 +96,9 @@ describe("an answer", () => {
     const other = await occupy(model);
     expect(await Promise.all(requests.map(written))).toEqual(drafted);
     await other.leave();
-    expect(drafted).toEqual(["agreed that the bridge", "repaired_by", "repaired_by"].map(expect.stringContaining));
+    expect(drafted).toEqual(
+      ["agreed that the bridge", "repaired_by", "repaired_by"].map((part) => expect.stringContaining(part)),
+    );
   });
 });
 
@@ -168,27 +180,32 @@ describe("prefix reuse", () => {
     expect(usage.cachedTokens).toBeGreaterThan(first.usage.inputTokens);
   });
 
-  it.runIf(process.platform === "linux")("brings an evicted conversation back, until its session is forgotten", async () => {
-    const first = [says("user", `The password is tulip. ${"The lease runs for ten years. ".repeat(16)}`)];
-    const next = asking([...first, says("assistant", "Noted."), says("user", "What is the password?")], { maxTokens: 6 });
-    const call = { principal: "tenant", session: "lease" };
-    const { inputTokens } = (await answer(model, asking(first, { maxTokens: 1 }), call)).usage;
-    const evict = async () => {
-      for (const { leave } of await Promise.all(capitals.map(() => occupy(model)))) await leave();
-    };
-    await evict();
-    const returned = await answer(model, next, call);
-    expect(returned.usage.cachedTokens).toBeGreaterThanOrEqual(inputTokens);
-    await evict();
-    const saved = () => stateFilesOf(cell.status("tiny").pid!).length;
-    await expect.poll(() => cell.status("tiny").running).toBe(0);
-    const before = saved();
-    expect(cell.local.sessions()).toEqual(["lease"]);
-    cell.local.forget(["lease"]);
-    await expect.poll(() => cell.local.sessions()).toEqual([]);
-    expect(saved()).toBeLessThan(before);
-    expect(await answer(model, next, call)).toMatchObject({ text: returned.text, usage: { cachedTokens: 0 } });
-  });
+  it.runIf(process.platform === "linux")(
+    "brings an evicted conversation back, until its session is forgotten",
+    async () => {
+      const first = [says("user", `The password is tulip. ${"The lease runs for ten years. ".repeat(20)}`)];
+      const next = asking([...first, says("assistant", "Noted."), says("user", "What is the password?")], {
+        maxTokens: 6,
+      });
+      const call = { principal: "tenant", session: "lease" };
+      const { inputTokens } = (await answer(model, asking(first, { maxTokens: 1 }), call)).usage;
+      const evict = async () => {
+        for (const { leave } of await Promise.all(capitals.map(() => occupy(model)))) await leave();
+      };
+      await evict();
+      const returned = await answer(model, next, call);
+      expect(returned.usage.cachedTokens).toBeGreaterThanOrEqual(inputTokens);
+      await evict();
+      const saved = () => stateFilesOf(cell.status("tiny").pid!).length;
+      await expect.poll(() => cell.status("tiny").running).toBe(0);
+      const before = saved();
+      expect(cell.local.sessions()).toEqual(["lease"]);
+      cell.local.forget(["lease"]);
+      await expect.poll(() => cell.local.sessions()).toEqual([]);
+      expect(saved()).toBeLessThan(before);
+      expect(await answer(model, next, call)).toMatchObject({ text: returned.text, usage: { cachedTokens: 0 } });
+    },
+  );
 
   it("shares with another principal only an identical system prompt, and only within the workspace", async () => {
     const rules = "Answer in one sentence, in plain English, without any lists or headings. ".repeat(4);

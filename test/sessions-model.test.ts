@@ -66,11 +66,15 @@ it("writes a plan in its fixed form", async () => {
   });
 });
 
-it.runIf(process.platform === "linux")("drops what the model has evaluated for sessions once they are deleted", async () => {
-  const pid = Number(execFileSync("pgrep", ["-P", String(cell.pid)], { encoding: "utf8" }));
-  expect(stateFilesOf(pid)).not.toEqual([]);
-  for (const person of [anna, ben]) {
-    for (const { id } of (await person.call("GET", "/v1/sessions")).sessions) await person.call("DELETE", `/v1/sessions/${id}`);
-  }
-  await eventually(() => stateFilesOf(pid).length === 0);
-});
+it.runIf(process.platform === "linux")(
+  "drops what the model has evaluated for sessions once they are deleted",
+  async () => {
+    const pid = Number(execFileSync("pgrep", ["-P", String(cell.pid)], { encoding: "utf8" }));
+    expect(stateFilesOf(pid)).not.toEqual([]);
+    for (const person of [anna, ben]) {
+      for (const { id } of (await person.call("GET", "/v1/sessions")).sessions)
+        await person.call("DELETE", `/v1/sessions/${id}`);
+    }
+    await eventually(() => stateFilesOf(pid).length === 0);
+  },
+);

@@ -120,7 +120,14 @@ const cascadeStage = z.strictObject({
 const inference = z.strictObject({
   threads: z.int().min(1).max(1024).optional().describe("CPU threads for a model. Default: the cores available."),
   memoryBudgetMb: z.int().min(64).optional().describe("For all loaded models. Default: a share of the memory."),
-  prefixCacheMb: z.int().min(0).max(16_777_216).optional().describe("For each chat model's evicted prefixes, within the memory budget; 0 keeps none. Default: a share of it."),
+  prefixCacheMb: z
+    .int()
+    .min(0)
+    .max(16_777_216)
+    .optional()
+    .describe(
+      "For each chat model's evicted prefixes, within the memory budget; 0 keeps none. Default: a share of it.",
+    ),
   idleUnloadSeconds: z.number().min(0).max(604_800).default(900).describe("Unloads an idle model; 0 never does."),
   maxQueued: z.int().min(0).max(100_000).default(512).describe("Calls that may wait for one model."),
 });

@@ -3,7 +3,14 @@ import { createParser } from "eventsource-parser";
 /** A server of OpenAI's chat API. */
 export type Target = { name: string; url: string; key: string; model: string; pid?: number | undefined };
 
-export type Answer = { text: string; inputTokens: number; cachedTokens: number; outputTokens: number; firstMs: number; totalMs: number };
+export type Answer = {
+  text: string;
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+  firstMs: number;
+  totalMs: number;
+};
 
 /** One streamed turn, with the counts that the server reports. */
 export async function chat(target: Target, request: object): Promise<Answer> {

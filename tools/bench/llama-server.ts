@@ -28,7 +28,14 @@ export async function startLlamaServer(settings: PeerSettings, kvLayout: string)
     if (server.exitCode !== null || server.signalCode) throw new Error(`This ended: ${binary} ${args.join(" ")}`);
     await sleep(100);
   }
-  return { name: `llama-server --${kvLayout}`, url, key: "none", model: "small", pid: server.pid, stop: (): void => void server.kill() };
+  return {
+    name: `llama-server --${kvLayout}`,
+    url,
+    key: "none",
+    model: "small",
+    pid: server.pid,
+    stop: (): void => void server.kill(),
+  };
 }
 
 async function freePort(): Promise<number> {

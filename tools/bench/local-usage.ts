@@ -12,7 +12,10 @@ export function usageOf(pid: number | undefined): { cpuMs: number; peakMb: numbe
   for (const member of family) family.push(...all.filter(({ parent }) => parent === member.pid));
   const peakKb = family.map((each) => Number(/VmHWM:\s*(\d+)/.exec(read(each.pid, "status"))?.[1] ?? 0));
   const savedBytes = family.map((each) => unnamedBytes(each.pid));
-  return { cpuMs: sum(family.map(({ ticks }) => ticks)) * tickMs, peakMb: sum(peakKb) / 1024 + sum(savedBytes) / 2 ** 20 };
+  return {
+    cpuMs: sum(family.map(({ ticks }) => ticks)) * tickMs,
+    peakMb: sum(peakKb) / 1024 + sum(savedBytes) / 2 ** 20,
+  };
 }
 
 export function sum(values: number[]): number {
@@ -20,7 +23,10 @@ export function sum(values: number[]): number {
 }
 
 function statOf(pid: number): { pid: number; parent: number; ticks: number } {
-  const fields = read(pid, "stat").replace(/^.*\) /s, "").split(" ").map(Number);
+  const fields = read(pid, "stat")
+    .replace(/^.*\) /s, "")
+    .split(" ")
+    .map(Number);
   return { pid, parent: fields[1] ?? 0, ticks: sum(fields.slice(11, 13)) };
 }
 

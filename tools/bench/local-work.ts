@@ -17,7 +17,10 @@ const sampling = { temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
 
 const user = (content: string): object => ({ role: "user", content });
 const greedy = (...messages: object[]): object => ({ temperature: 0, messages, max_tokens: 128 });
-const format = (schema: object): object => ({ type: "json_schema", json_schema: { name: "answer", schema, strict: true } });
+const format = (schema: object): object => ({
+  type: "json_schema",
+  json_schema: { name: "answer", schema, strict: true },
+});
 
 function freeText(turn: number): object {
   const content = `Write ${pick("form", turn)} ${pick("subject", turn)}, for ${pick("reader", turn)}.`;

@@ -12,13 +12,21 @@ import { sum, usageOf } from "./local-usage.ts";
 import { dossier, followUp, type Work, warmUp, works } from "./local-work.ts";
 import { median } from "./measures.ts";
 
-type Options = { threads: number; rounds: number; seed: number; binary: string | undefined; layouts: string[]; peers: Target[] };
+type Options = {
+  threads: number;
+  rounds: number;
+  seed: number;
+  conversations: number;
+  binary: string | undefined;
+  layouts: string[];
+  peers: Target[];
+};
 
 /** What one server did over all rounds of one work. */
 type Tally = { target: Target; rates: number[]; answers: Answer[]; cpuMs: number };
 
 const ours = "Cloister";
-const returning = { name: "returning conversations", conversations: 12, sequences: 4, contextTokens: 4096 };
+const returning = { name: "returning conversations", sequences: 4, contextTokens: 4096 };
 
 /**
  * Local generation through HTTP, on the CPU. `--llama-server PATH` is started with the same weights and shape. A
@@ -35,6 +43,7 @@ export async function run(args: string[]): Promise<void> {
       threads: { type: "string", default: String(usableCores()) },
       rounds: { type: "string", default: "3" },
       seed: { type: "string", default: "1" },
+      conversations: { type: "string", default: "12" },
       only: { type: "string", default: "" },
     },
   });
@@ -43,10 +52,19 @@ export async function run(args: string[]): Promise<void> {
     return { name, url, key: "none", model: "small", pid: pids.has(name) ? Number(pids.get(name)) : undefined };
   });
   const [threads, rounds, seed] = [Number(values.threads), Number(values.rounds), Number(values.seed)];
-  if (![threads, rounds, seed].every((each) => Number.isInteger(each) && each > 0)) {
-    throw new Error("--threads, --rounds and --seed take whole numbers from 1.");
+  const conversations = Number(values.conversations);
+  if (![threads, rounds, seed, conversations].every((each) => Number.isInteger(each) && each > 0)) {
+    throw new Error("--threads, --rounds, --seed and --conversations take whole numbers from 1.");
   }
-  const options = { threads, rounds, seed, peers, binary: values["llama-server"], layouts: values.layout };
+  const options = {
+    threads,
+    rounds,
+    seed,
+    conversations,
+    peers,
+    binary: values["llama-server"],
+    layouts: values.layout,
+  };
   const wanted = ({ name }: { name: string }): boolean => values.only.split(",").some((part) => name.includes(part));
   if (![...works, returning].some(wanted)) throw new Error(`No work has "${values.only}" in its name.`);
 
@@ -96,12 +114,13 @@ async function compare(targets: Target[], work: Work, { rounds, seed }: Options)
   const firstTurn = (seed * works.length + works.indexOf(work)) * 10_000;
   const turns = work.clients * work.turnsEach;
   const tallies = await inTurns(targets, rounds, (target, round) => ask(target, work, firstTurn + round * turns));
-  report(work.name, tallies, ({ rates, answers }) => work.peerRequest ? 1 / median(answers.map(({ totalMs }) => totalMs)) : median(rates));
+  report(work.name, tallies, ({ rates, answers }) =>
+    work.peerRequest ? 1 / median(answers.map(({ totalMs }) => totalMs)) : median(rates),
+  );
 }
 
 /** The conversations come back in the order that they left, so each has lost its sequence since. */
-async function compareReturns(targets: Target[], { rounds, seed }: Options): Promise<void> {
-  const { name, conversations } = returning;
+async function compareReturns(targets: Target[], { rounds, seed, conversations }: Options): Promise<void> {
   const histories = new Map<string, object[]>();
   const say = async (target: Target, step: number, content: string): Promise<Answer[]> => {
     const key = `${target.name} ${step % conversations}`;
@@ -114,7 +133,11 @@ async function compareReturns(targets: Target[], { rounds, seed }: Options): Pro
   const opened = await inTurns(targets, conversations, (target, step) => say(target, step, dossier(seed * 100 + step)));
   const promptTokens = median(opened.flatMap(({ answers }) => answers.map(({ inputTokens }) => inputTokens)));
   report(`evaluating ${Math.round(promptTokens)} tokens`, opened, byFirstToken);
-  report(name, await inTurns(targets, conversations * rounds, (target, step) => say(target, step, followUp(step))), byFirstToken);
+  report(
+    `${conversations} ${returning.name}`,
+    await inTurns(targets, conversations * rounds, (target, step) => say(target, step, followUp(step))),
+    byFirstToken,
+  );
 }
 
 /** The servers take turns, a different one first in each round. A rate is over the whole time, prompts included. */
@@ -155,7 +178,8 @@ async function ask(target: Target, work: Work, firstTurn: number): Promise<Answe
 
 function report(work: string, tallies: Tally[], speedOf: (tally: Tally) => number): void {
   const [own = 0] = tallies.map(speedOf);
-  const whole = (value: number | undefined): string => (value === undefined || Number.isNaN(value) ? "" : value.toFixed(0));
+  const whole = (value: number | undefined): string =>
+    value === undefined || Number.isNaN(value) ? "" : value.toFixed(0);
   const spread = (values: number[]): string => `${whole(median(values))}, ${whole(Math.max(...values))}`;
   for (const tally of tallies) {
     const { target, rates, answers, cpuMs } = tally;

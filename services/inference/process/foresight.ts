@@ -92,7 +92,12 @@ function afterValue(walk: Walk, written: string): Stretch | undefined {
   if (!closer) return undefined;
   const { indent, unit, inline } = layoutOf(body);
   const space = inline ? "" : `\n${indent.slice(unit?.length ?? 0)}`;
-  return (walk.allows(" ") && rest({ text: space, chance: 0.95 }, written.slice(body.length))) || { text: closer, chance: 0.9 };
+  return (
+    (walk.allows(" ") && rest({ text: space, chance: 0.95 }, written.slice(body.length))) || {
+      text: closer,
+      chance: 0.9,
+    }
+  );
 }
 
 /** One of the characters that the grammar names. Where a word begins, its rivals are counted. */

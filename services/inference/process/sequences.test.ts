@@ -40,7 +40,16 @@ function open(count: number, rewinds = true, shelfTokens = 0) {
   };
   const sequences = new Sequences(port, speller, { count, contextTokens: 1000, copyPasses: 0.5, states });
   const start = async (tokens: number[], more: Partial<Prompt> = {}) => {
-    const prompt = { workspace: "w", principal: "p", session: "", borrowed: false, tokens, sharedTokens: 0, exact: true, ...more };
+    const prompt = {
+      workspace: "w",
+      principal: "p",
+      session: "",
+      borrowed: false,
+      tokens,
+      sharedTokens: 0,
+      exact: true,
+      ...more,
+    };
     const { sequence, cachedTokens } = (await sequences.claim(prompt))!;
     for (const held of [memory[sequence.id]!, sequence.tokens]) held.push(...tokens.slice(cachedTokens));
     return { sequence, cachedTokens };
@@ -127,30 +136,34 @@ it("holds exactly each prompt, keeps principals apart and closes gaps, whatever 
   const blocks = fc.array(fc.integer({ min: 1, max: 2 }), { minLength: 1, maxLength: 4 });
   const step = fc.record({ blocks, principal: fc.constantFrom("a", "b", "c"), end: fc.option(fc.nat(4), { freq: 2 }) });
   return fc.assert(
-    fc.asyncProperty(fc.array(step, { maxLength: 40, size: "max" }), fc.constantFrom(0, 400, 5000), async (steps, shelfTokens) => {
-      const { sequences, memory, start } = open(5, true, shelfTokens);
-      const running: { sequence: Sequence; tokens: number[] }[] = [];
-      const asked: { principal: string; tokens: number[] }[] = [];
-      for (const { blocks, principal, end } of steps) {
-        if (end !== null || running.length === 5) {
-          for (const { sequence } of running.splice(end ?? 0, 1)) sequences.release(sequence);
-        } else {
-          const tokens = [...run(1, 10), ...blocks.flatMap((block) => run(block * 100, shelfTokens > 0 ? 80 : 15))];
-          const { sequence, cachedTokens } = await start(tokens, { principal, sharedTokens: 10 });
-          const own = asked.filter((each) => each.principal === principal);
-          expect(cachedTokens).toBeLessThanOrEqual(
-            Math.max(10, ...own.map((each) => overlap(each.tokens, tokens).held)),
-          );
-          running.push({ sequence, tokens });
-          asked.push({ principal, tokens });
+    fc.asyncProperty(
+      fc.array(step, { maxLength: 40, size: "max" }),
+      fc.constantFrom(0, 400, 5000),
+      async (steps, shelfTokens) => {
+        const { sequences, memory, start } = open(5, true, shelfTokens);
+        const running: { sequence: Sequence; tokens: number[] }[] = [];
+        const asked: { principal: string; tokens: number[] }[] = [];
+        for (const { blocks, principal, end } of steps) {
+          if (end !== null || running.length === 5) {
+            for (const { sequence } of running.splice(end ?? 0, 1)) sequences.release(sequence);
+          } else {
+            const tokens = [...run(1, 10), ...blocks.flatMap((block) => run(block * 100, shelfTokens > 0 ? 80 : 15))];
+            const { sequence, cachedTokens } = await start(tokens, { principal, sharedTokens: 10 });
+            const own = asked.filter((each) => each.principal === principal);
+            expect(cachedTokens).toBeLessThanOrEqual(
+              Math.max(10, ...own.map((each) => overlap(each.tokens, tokens).held)),
+            );
+            running.push({ sequence, tokens });
+            asked.push({ principal, tokens });
+          }
+          await sequences.compact();
+          await sequences.tidy();
+          for (const { sequence, tokens } of running) expect(memory[sequence.id]!.join()).toBe(tokens.join());
         }
-        await sequences.compact();
-        await sequences.tidy();
-        for (const { sequence, tokens } of running) expect(memory[sequence.id]!.join()).toBe(tokens.join());
-      }
-      for (let steps = 0; steps < 20; steps++) await sequences.compact();
-      const ids = running.map(({ sequence }) => sequence.id);
-      expect(Math.max(...ids) - Math.min(...ids)).toBeLessThan(running.length === 4 ? 5 : ids.length);
-    }),
+        for (let steps = 0; steps < 20; steps++) await sequences.compact();
+        const ids = running.map(({ sequence }) => sequence.id);
+        expect(Math.max(...ids) - Math.min(...ids)).toBeLessThan(running.length === 4 ? 5 : ids.length);
+      },
+    ),
   );
 });

@@ -189,7 +189,8 @@ export async function dueSessions(db: Database, nowMs: number, limit: number): P
 export async function missingSessions(db: Database, ids: string[]): Promise<string[]> {
   const missing = new Set(ids);
   await inChunks(ids, async (chunk) => {
-    for (const { id } of await db.selectFrom("sessions").select("id").where("id", "in", chunk).execute()) missing.delete(id);
+    for (const { id } of await db.selectFrom("sessions").select("id").where("id", "in", chunk).execute())
+      missing.delete(id);
   });
   return [...missing];
 }

@@ -180,6 +180,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
       enableServiceLinks: false
       securityContext:
         fsGroup: 65532
@@ -196,6 +198,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -228,6 +228,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /secrets/bus-tls
               name: files-0
               readOnly: true
@@ -268,6 +270,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /secrets/bus-tls
               name: files-0
               readOnly: true
@@ -312,6 +316,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /secrets/bus-tls
               name: files-0
               readOnly: true
@@ -333,6 +339,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
         - name: data
           persistentVolumeClaim:
             claimName: our-claim

@@ -154,6 +154,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /configmaps/our-policy
               name: files-0
               readOnly: true
@@ -173,6 +175,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
         - configMap:
             name: our-policy
           name: files-0

@@ -276,6 +276,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /keys
               name: keys
               readOnly: true
@@ -292,6 +294,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
         - name: keys
           secret:
             defaultMode: 288

@@ -346,6 +346,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
       enableServiceLinks: false
       initContainers:
         - command:
@@ -387,6 +389,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
       securityContext:
         fsGroup: 65532
         fsGroupChangePolicy: OnRootMismatch
@@ -402,6 +406,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -436,6 +436,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /var/lib/cloister/keys
               name: keys
               readOnly: true
@@ -495,6 +497,8 @@ spec:
               name: data
             - mountPath: /tmp
               name: tmp
+            - mountPath: /dev/shm
+              name: shm
             - mountPath: /var/lib/cloister/keys
               name: keys
               readOnly: true
@@ -546,6 +550,9 @@ spec:
           name: config
         - emptyDir: {}
           name: tmp
+        - emptyDir:
+            medium: Memory
+          name: shm
         - emptyDir: {}
           name: data
         - name: keys
