@@ -203,7 +203,10 @@ describe("prefix reuse", () => {
       cell.local.forget(["lease"]);
       await expect.poll(() => cell.local.sessions()).toEqual([]);
       expect(saved()).toBeLessThan(before);
-      expect(await answer(model, next, call)).toMatchObject({ text: returned.text, usage: { cachedTokens: 0 } });
+      const { text, usage } = await answer(model, next, call);
+      expect(text).toBe(returned.text);
+      // The template's own system prompt is still shared.
+      expect(usage.cachedTokens).toBeLessThan(32);
     },
   );
 

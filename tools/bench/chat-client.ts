@@ -17,7 +17,8 @@ export async function chat(target: Target, request: object): Promise<Answer> {
   const startedMs = performance.now();
   const response = await fetch(`${target.url}/v1/chat/completions`, {
     method: "POST",
-    headers: { authorization: `Bearer ${target.key}`, "content-type": "application/json" },
+    // llama-server may close a connection that it has offered to keep.
+    headers: { authorization: `Bearer ${target.key}`, "content-type": "application/json", connection: "close" },
     body: JSON.stringify({ ...request, model: target.model, stream: true, stream_options: { include_usage: true } }),
   });
   if (!response.ok || !response.body) throw new Error(`${target.name}: ${response.status} ${await response.text()}`);
