@@ -43,7 +43,10 @@ export class Restorer implements StreamFilter {
     let at = 0;
     alias.lastIndex = 0;
     for (let found = alias.exec(text); found; found = alias.exec(text)) {
-      result += text.slice(at, found.index) + this.#valueOf(found[0], (found[1] ?? found[2]) as string);
+      const value = this.#valueOf((found[1] ?? found[2]) as string);
+      // What stays as it was written may end in the underscore that begins a true alias.
+      if (value === undefined) alias.lastIndex--;
+      result += value === undefined ? text.slice(at, alias.lastIndex) : text.slice(at, found.index) + value;
       at = alias.lastIndex;
     }
     unfinished.lastIndex = Math.max(at, text.length - longestAlias);
@@ -58,9 +61,9 @@ export class Restorer implements StreamFilter {
     return rest;
   }
 
-  #valueOf(written: string, name: string): string {
+  #valueOf(name: string): string | undefined {
     const known = this.#aliases.lookUp(name);
-    if (!known || (known.type === "CREDENTIAL" && this.#place === "call")) return written;
+    if (!known || (known.type === "CREDENTIAL" && this.#place === "call")) return undefined;
     // Its kind is known here. Once restored, a detector might miss it in the words around it.
     if (this.#intercept?.hides(known.value, known.type)) return this.#intercept.mask(known.value, known.type);
     return this.#place === "text" ? known.value : JSON.stringify(known.value).slice(1, -1);
