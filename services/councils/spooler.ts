@@ -8,11 +8,12 @@ import type { SessionMessage } from "../../cells/session/parts.ts";
 import { Fenced } from "../../cells/session/run.ts";
 import { Fault, notice, noticeOf } from "../../cells/turn/notice.ts";
 import type { Caller } from "../../cells/turn/turn.ts";
+import { keepCouncilChange } from "../changes/from-council.ts";
 import type { Slot } from "../gateway/running.ts";
+import { proposeContributions } from "../knowledge/contributions.ts";
 import { topicOf } from "../sessions/activation.ts";
 import type { RunnerParts } from "../sessions/runner.ts";
 import { closeRun, type End } from "./closing.ts";
-import type { Keeping } from "./keeping.ts";
 
 const [maxRunning, maxQueued, maxPerPrincipal] = [8, 120, 32];
 
@@ -24,7 +25,6 @@ type Active = { session: CouncilSession; slot: Slot; ended: Promise<void> };
 
 /** Owns the council runs that this process works on or has queued. */
 export class Spooler {
-  readonly keeping: Keeping = {};
   readonly #parts: RunnerParts;
   readonly #active = new Map<string, Active>();
   readonly #queue = new FairQueue({ capacity: maxRunning, maxWaiting: maxQueued, changed(): void {} });
@@ -158,7 +158,7 @@ export class Spooler {
       if (!signal.aborted && !(error instanceof Fault)) this.#parts.cell.observer.unexpected(error);
       end = signal.aborted ? { status: "cancelled" } : { status: "failed", notice: noticeOf(error) };
     }
-    await this.keeping.contributed?.(proceedings);
+    await proposeContributions(this.#parts, proceedings);
     await closeRun(this.#parts, caller, proceedings, end);
   }
 
@@ -173,7 +173,8 @@ export class Spooler {
     council.status = "running";
     const conclusion = await proceedings.conduct().finally(permit.release);
     for (const artifact of conclusion.artifacts)
-      if (artifact.kind === "change") artifact.id = await this.keeping.change?.(proceedings, artifact, conclusion);
+      if (artifact.kind === "change")
+        artifact.id = await keepCouncilChange(this.#parts, proceedings, artifact, conclusion);
     return { status: conclusion.declined ? "declined" : "completed", conclusion };
   }
 }

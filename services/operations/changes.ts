@@ -5,10 +5,9 @@ import { addSource, bindText } from "../../cells/session/binding.ts";
 import type { BuiltIn } from "../../cells/session/built-in.ts";
 import type { Run } from "../../cells/session/run.ts";
 import { openSourceIds } from "../../cells/session/sources.ts";
-import { changeFor, changesFor, listed, shown } from "../changes/reading.ts";
+import { type ChangeParts, changeFor, changesFor, listed, shown } from "../changes/reading.ts";
 import { changeText } from "../changes/text.ts";
 import { proposeChange, reviseChange } from "../changes/writing.ts";
-import type { Composition } from "../compose.ts";
 import { operation } from "./operation.ts";
 
 const listedAtOnce = 20;
@@ -28,12 +27,12 @@ function bindChange(
 }
 
 /** None of them decides. */
-export const changeOperations = (get: Composition["get"]): BuiltIn[] => [
+export const changeOperations = (parts: ChangeParts): BuiltIn[] => [
   operation(
     ["changes", "read", "Lists the change reviews that the user proposed or may review."],
     z.strictObject({ status: z.enum(changeStatuses).optional(), after: changeId.regex(/^[\w.-]+$/).optional() }),
     async (run, query) => {
-      const [{ parts }, who] = [await get("sessions"), run.turn.caller.principal];
+      const who = run.turn.caller.principal;
       const { changes, next } = await changesFor(parts, who, { ...query, limit: listedAtOnce });
       if (changes.length === 0) return { status: "success", text: "There is none." };
       const label = changes.reduce((most, each) => higher(run.turn.policy.labels, most, each.label), run.turn.label);
@@ -46,7 +45,7 @@ export const changeOperations = (get: Composition["get"]): BuiltIn[] => [
     ["change", "read", "Reads a change review: its findings, decisions and patch."],
     z.strictObject({ id: changeId, from: z.int().min(0).default(0).describe("The first character.") }),
     async (run, { id, from }) => {
-      const [{ parts }, who] = [await get("sessions"), run.turn.caller.principal];
+      const who = run.turn.caller.principal;
       const change = await changeFor(parts, who, id);
       const seen = await shown(parts, who, change);
       const labels = seen.decisions.flatMap(({ comment, label }) => (comment ? label : []));
@@ -66,7 +65,7 @@ export const changeOperations = (get: Composition["get"]): BuiltIn[] => [
     ],
     proposalSchema.extend({ revises: changeId.optional().describe("The id of the user's change that this revises.") }),
     async ({ turn, session }, { revises, ...proposal }, id) => {
-      const [{ parts }, who] = [await get("sessions"), turn.caller.principal];
+      const who = turn.caller.principal;
       const origin = {
         id,
         via: "assistant" as const,

@@ -4,23 +4,23 @@ import { addSource, bindText } from "../../cells/session/binding.ts";
 import type { BuiltIn } from "../../cells/session/built-in.ts";
 import { openSourceIds, sourceIds } from "../../cells/session/sources.ts";
 import { Fault } from "../../cells/turn/notice.ts";
-import type { Composition } from "../compose.ts";
 import { listRuns, ownRun, runRequestSchema, showRun, startRun } from "../councils/runs.ts";
+import type { Runner } from "../sessions/runner.ts";
 import { operation } from "./operation.ts";
 
-export const councilOperations = (get: Composition["get"]): BuiltIn[] => [
+export const councilOperations = (runner: Runner): BuiltIn[] => [
   operation(
     ["councils_list", "read", "Lists the user's council runs, the newest first."],
     z.strictObject({ offset: z.int().min(0).max(1e6).default(0) }),
     async ({ turn }, { offset }) => ({
-      json: await listRuns(await get("sessions"), turn.caller.principal, { offset, limit: 20 }),
+      json: await listRuns(runner, turn.caller.principal, { offset, limit: 20 }),
     }),
   ),
   operation(
     ["councils_show", "read", "Shows how far one of the user's council runs is, and its result."],
     z.strictObject({ id: z.string().regex(/^[\w-]{1,64}$/) }),
     async (run, { id }) => {
-      const [runner, who] = [await get("sessions"), run.turn.caller.principal];
+      const who = run.turn.caller.principal;
       const {
         withheld,
         task,
@@ -56,7 +56,7 @@ export const councilOperations = (get: Composition["get"]): BuiltIn[] => [
       const request = runRequestSchema.parse({ ...given, id, label });
       const delegation = { sources: openSourceIds(state.sources), tainted: state.tainted };
       try {
-        return { json: { id: await startRun(await get("sessions"), { principal, key, agent }, request, delegation) } };
+        return { json: { id: await startRun(runner, { principal, key, agent }, request, delegation) } };
       } catch (error) {
         // It is the council's models that are not ready, and not this turn's.
         if (!(error instanceof Fault) || error.notice.code !== "model_unavailable") throw error;

@@ -48,7 +48,7 @@ export async function doorTo(entries: object[], options: { cell?: object; store?
   const logged: string[] = [];
   const logger = pino({}, { write: (line) => void logged.push(line) });
   const config = configOf(entries, { cell: options.cell ?? {} });
-  const servers = await openToolServers({ config, store, logger, logKey, wakeups: localWakeups() });
+  const servers = await openToolServers({ config, store, logger, logKey: () => logKey, wakeups: localWakeups() });
   closers.push(servers.close);
   const list = () => servers.list("mail", never);
 

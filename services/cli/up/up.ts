@@ -12,10 +12,11 @@ import { UsageError } from "../../config/usage-error.ts";
 import { maxYamlMb } from "../../config/yaml-file.ts";
 import { idOfKey } from "../../keys/api-keys.ts";
 import { findMember } from "../../keys/members.ts";
+import { lockForServing } from "../../serving/lock.ts";
 import { makeLink } from "../../signin/sign-ins.ts";
 import { homeFolder, rememberCell } from "../home.ts";
 import { print, say } from "../output.ts";
-import { lockForServing, runCell } from "../serve.ts";
+import { runCell } from "../serve.ts";
 import { defaultModels, firstCell, firstPolicy } from "./defaults.ts";
 import { addModel, checkPortFree, writeWhole } from "./prepare.ts";
 

@@ -1,15 +1,15 @@
 import { z } from "zod";
 import { type BuiltIn, builtIn } from "../../../cells/session/built-in.ts";
 import type { Run } from "../../../cells/session/run.ts";
-import type { Composition } from "../../compose.ts";
+import type { CellConfig } from "../../config/cell-schema.ts";
+import type { LocalModels } from "../../inference/local-models.ts";
 import { fileTools } from "./file-tools.ts";
 import { runTool } from "./run-tool.ts";
 import { hostLine, statusLine } from "./status.ts";
 
 /** A tool that would have nothing to act on does not exist. */
-export async function deviceTools({ config, get }: Pick<Composition, "config" | "get">): Promise<BuiltIn[]> {
+export function deviceTools(config: CellConfig, models: LocalModels): BuiltIn[] {
   const { folders = [], commands = [] } = config.device ?? {};
-  const models = await get("localModels");
   const status = builtIn(
     ["device.status", "read", "Tells which models are loaded on this device, and its name and hardware."],
     z.strictObject({}),

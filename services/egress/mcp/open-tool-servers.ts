@@ -22,7 +22,8 @@ export type ToolServerParts = {
   store: ToolPinStore;
   logger: Logger;
   wakeups: Wakeups;
-  logKey: KeyObject;
+  /** The current one, since it may be rotated. */
+  logKey(): KeyObject;
 };
 
 export type OpenToolServers = ToolServers & ToolReviews & { reachable: string[]; close(): Promise<void> };
@@ -38,7 +39,7 @@ export async function openToolServers(parts: ToolServerParts): Promise<OpenToolS
   for (const server of config.toolServers.filter(({ selfHosted }) => selfHosted || config.cell.tier === "full"))
     reachable.set(server.name, new PinnedTools(server, await endpointOf(server, process.env), parts));
   const unsubscribe = reachable.size > 0 && wakeups.subscribe(acceptedTopic, (name) => reachable.get(name)?.outdate());
-  const sign = (call: SignedCall): string => signPrincipal(config.cell.id, parts.logKey, call);
+  const sign = (call: SignedCall): string => signPrincipal(config.cell.id, parts.logKey(), call);
   const running = new Map<string, number>();
 
   function barred(name: string): Fault {
