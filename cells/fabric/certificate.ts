@@ -2,7 +2,11 @@ import { z } from "zod";
 import { idSchema, labelSchema, regionSchema, userSchema } from "../policy/words.ts";
 import { type Envelope, envelopeOf, payloadOf, type Signed } from "./signed.ts";
 
-export const rawKeySchema = z.base64url().length(43);
+/** 32 bytes, so its last character has two spare bits. */
+export const rawKeySchema = z
+  .base64url()
+  .length(43)
+  .refine((text) => /[AEIMQUYcgkosw048]$/.test(text), "Invalid base64url");
 
 /** What a cell asks the root to certify. */
 export const enrolmentSchema = z.object({

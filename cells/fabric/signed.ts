@@ -46,9 +46,12 @@ export function payloadOf<Schema extends z.ZodType>({ payload }: Signed, schema:
   return schema.parse(JSON.parse(utf8.decode(payload)));
 }
 
+/** The decoder throws unless the spare bits before the padding are zero. */
+const exactBase64 = z.base64().refine((text) => /(^|[^=]|[AQgw]==|[AEIMQUYcgkosw048]=)$/.test(text), "Invalid base64");
+
 /** A DSSE envelope, as files hold it. */
 export const envelopeSchema = z
-  .object({ payloadType: z.string(), payload: z.base64(), signatures: z.tuple([z.object({ sig: z.base64() })]) })
+  .object({ payloadType: z.string(), payload: exactBase64, signatures: z.tuple([z.object({ sig: exactBase64 })]) })
   .transform(
     ({ payload, signatures }): Signed => ({
       payload: base64.decode(payload),

@@ -11,7 +11,7 @@ const count = z.int().nonnegative();
 const entrySchema = z.object({
   dtype: z.string(),
   shape: z.array(count).max(8),
-  data_offsets: z.tuple([count, count]),
+  data_offsets: z.tuple([count, count]).refine(([from, to]) => from <= to, "it ends before it begins"),
 });
 
 /** Lists a file's tensors, each known to lie inside the file. `label` names it in errors. */
