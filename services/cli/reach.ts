@@ -3,8 +3,8 @@ import type { Who } from "../../cells/turn/site.ts";
 import { welcome } from "../../cells/workspace/welcome.ts";
 import type { Composition } from "../compose.ts";
 import type { KeyHolder } from "../store/keys.ts";
-import { type Own, reachCell, type Target } from "./chat/connect.ts";
 import { type Caller, callerAt, callerOfHome } from "./chat/over-http.ts";
+import { type Own, reachCell, type Target } from "./connect.ts";
 
 /** Calls a workspace's home cell as one of its members. Where none is serving, the same API runs in this process. */
 export function withCaller(
@@ -34,7 +34,7 @@ export function withCaller(
   });
 }
 
-export async function homeElsewhere({ get }: Composition, who: Who): Promise<string | undefined> {
+async function homeElsewhere({ get }: Composition, who: Who): Promise<string | undefined> {
   const cell = await get("cell");
   try {
     welcome(cell, who, "keep");

@@ -1,6 +1,6 @@
 import type { ShownMessage } from "../../../cells/session/parts.ts";
+import type { Own } from "../connect.ts";
 import { callJson } from "../reach.ts";
-import type { Own } from "./connect.ts";
 import type { Conversation, Watcher } from "./conversation.ts";
 
 /** Puts a turn's steps in the journal as they are saved, so that a mission that is killed loses none. */

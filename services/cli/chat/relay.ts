@@ -1,7 +1,7 @@
 import type { ShownMessage } from "../../../cells/session/parts.ts";
 import { Fault, notice } from "../../../cells/turn/notice.ts";
 import { siteOf } from "../../../cells/turn/site.ts";
-import type { Own } from "./connect.ts";
+import type { Own } from "../connect.ts";
 import type { Conversation, Sending, Watcher } from "./conversation.ts";
 import { type Caller, callerOfHome } from "./over-http.ts";
 

@@ -1,6 +1,6 @@
 import type { RunView } from "../../../cells/council/view.ts";
-import type { Target } from "../chat/connect.ts";
 import { type Caller, eventsOf } from "../chat/over-http.ts";
+import type { Target } from "../connect.ts";
 
 export type Options = Target & { json?: true };
 

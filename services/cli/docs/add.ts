@@ -30,7 +30,6 @@ export async function add(paths: string[], options: Options & { label?: string; 
         say(`${place}: ${message} ${recovery} (${code})`);
       }
     }
-    await desk.finish();
   });
   if (options.json) printJson({ documents: added, failed, skipped });
   else print(`Added ${counted(added.length, "document")}.`);

@@ -1,8 +1,8 @@
 import { readTextFile } from "../../config/text-file.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import type { ShownEntry } from "../../knowledge/shown.ts";
-import type { Target } from "../chat/connect.ts";
 import { confirm } from "../confirm.ts";
+import type { Target } from "../connect.ts";
 import { countOf } from "../numbers.ts";
 import { print, printJson, say } from "../output.ts";
 import { callJson, withCaller } from "../reach.ts";

@@ -1,17 +1,17 @@
 import { readFile } from "node:fs/promises";
-import type { Who } from "../../../cells/turn/site.ts";
-import type { Principal } from "../../../cells/turn/turn.ts";
-import type { Composition } from "../../compose.ts";
-import { dataFolderOf } from "../../config/data-folder.ts";
-import { readTextFile } from "../../config/text-file.ts";
-import { UsageError } from "../../config/usage-error.ts";
-import { idOfKey } from "../../keys/api-keys.ts";
-import { findMember } from "../../keys/members.ts";
-import { servingLock, tryLock } from "../../store/locks.ts";
-import { withCell } from "../cell.ts";
-import { type CellOption, configOf } from "../home.ts";
+import type { Who } from "../../cells/turn/site.ts";
+import type { Principal } from "../../cells/turn/turn.ts";
+import type { Composition } from "../compose.ts";
+import { dataFolderOf } from "../config/data-folder.ts";
+import { readTextFile } from "../config/text-file.ts";
+import { UsageError } from "../config/usage-error.ts";
+import { idOfKey } from "../keys/api-keys.ts";
+import { findMember } from "../keys/members.ts";
+import { servingLock, tryLock } from "../store/locks.ts";
+import { withCell } from "./cell.ts";
+import type { Door } from "./chat/over-http.ts";
 import { startModelEarly } from "./head-start.ts";
-import type { Door } from "./over-http.ts";
+import { type CellOption, configOf } from "./home.ts";
 
 /** `warm` is a model that is about to be asked. */
 export type Target = CellOption & { url?: string; user?: string; workspace?: string; warm?: string | undefined };

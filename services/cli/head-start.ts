@@ -1,4 +1,4 @@
-import type { Composition } from "../../compose.ts";
+import type { Composition } from "../compose.ts";
 
 /** Starts the model that will probably answer, while the rest of the cell opens. The turn itself reports any failure. */
 export async function startModelEarly({ config, get }: Composition, asked: string): Promise<void> {
