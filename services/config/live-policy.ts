@@ -1,8 +1,8 @@
 import { stat } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { compilePolicy, type Policy } from "../../cells/policy/policy.ts";
 import type { CellConfig } from "./cell-schema.ts";
 import { loadPolicy } from "./load.ts";
+import { type Repeating, repeat } from "./repeat.ts";
 
 const pollMs = 150;
 
@@ -16,7 +16,7 @@ export interface PolicyListener {
 export class LivePolicy {
   #current: Policy;
   readonly #config: CellConfig;
-  readonly #stop = new AbortController();
+  #watching: Repeating | undefined;
 
   constructor(config: CellConfig, initial: Policy) {
     this.#config = config;
@@ -28,19 +28,19 @@ export class LivePolicy {
   }
 
   /** Polls, because editors and Kubernetes replace the file or a link above it, and a watch would lose it. */
-  async watch(listener: PolicyListener): Promise<void> {
+  watch(listener: PolicyListener): void {
     let previous = "";
     let handled = "";
-    while (await sleep(pollMs, true, { signal: this.#stop.signal, ref: false }).catch(() => false)) {
+    this.#watching = repeat(pollMs, async () => {
       const version = await this.#version();
       // A half-written file can be a valid policy that lacks a pin, so it must first stand still.
       if (version === previous && version !== handled && (await this.#reload(version, listener))) handled = version;
       previous = version;
-    }
+    });
   }
 
   close(): void {
-    this.#stop.abort();
+    void this.#watching?.close();
   }
 
   async #reload(version: string, listener: PolicyListener): Promise<boolean> {

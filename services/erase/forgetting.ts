@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Guards } from "../../cells/guard/findings.ts";
+import { type Repeating, repeat } from "../config/repeat.ts";
 import { scanMemory } from "../guard/scan-memory.ts";
 import type { LocalModels } from "../inference/local-models.ts";
 import type { Runner } from "../sessions/runner.ts";
@@ -16,8 +16,7 @@ export type Memories = {
 };
 
 /** Any process may erase, or delete a session, so each that serves looks to the store, and drops what it holds in memory. */
-export async function followErasures(memories: Memories): Promise<{ close(): Promise<void> }> {
-  const stop = new AbortController();
+export async function followErasures(memories: Memories): Promise<Repeating> {
   let seen = await memories.store.countErasures();
   async function look(): Promise<void> {
     const count = await memories.store.countErasures();
@@ -26,18 +25,8 @@ export async function followErasures(memories: Memories): Promise<{ close(): Pro
     const evaluated = memories.localModels.sessions();
     if (evaluated.length > 0) memories.localModels.forget(await memories.store.missingSessions(evaluated));
   }
-  async function repeat(): Promise<void> {
-    // What fails now is still due at the next look.
-    while (await sleep(lookEveryMs, true, { signal: stop.signal, ref: false }).catch(() => false))
-      await look().catch(() => {});
-  }
-  const loop = repeat();
-  return {
-    close(): Promise<void> {
-      stop.abort();
-      return loop;
-    },
-  };
+  // What fails now is still due at the next look.
+  return repeat(lookEveryMs, () => look().catch(() => {}));
 }
 
 async function forget({ store, guards, sessions, localModels, onForgotten }: Memories): Promise<void> {

@@ -25,7 +25,7 @@ async function followPolicyFile({ get }: Composition): Promise<void> {
   const record = (sha256: string): Promise<void> =>
     store.recordAction({ action: "policy.load", name: "policy", sha256 });
   await record(policy.current.digest);
-  void policy.watch({
+  policy.watch({
     async adopting(next): Promise<void> {
       const { digest } = next;
       await store.keepEvidence(policyEvidence(next));

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../cells/turn/notice.ts";
+import { type Repeating, repeat } from "../config/repeat.ts";
 import type { Runner } from "./runner.ts";
 
 const sweepEveryMs = 1000;
@@ -14,8 +14,7 @@ const dayMs = 86_400_000;
 /** Takes up runs that are due or orphaned, and deletes sessions that are past their retention. */
 export class Sweeper {
   readonly #runner: Runner;
-  readonly #stop = new AbortController();
-  #loop: Promise<void> | undefined;
+  #loop: Repeating | undefined;
   #expiredAtMs = 0;
 
   constructor(runner: Runner) {
@@ -25,16 +24,11 @@ export class Sweeper {
   /** Resolves after the first sweep. */
   async start(): Promise<void> {
     await this.#sweep();
-    const repeat = async (): Promise<void> => {
-      while (await sleep(sweepEveryMs, true, { signal: this.#stop.signal, ref: false }).catch(() => false))
-        await this.#sweep();
-    };
-    this.#loop = repeat();
+    this.#loop = repeat(sweepEveryMs, () => this.#sweep());
   }
 
   async close(): Promise<void> {
-    this.#stop.abort();
-    await this.#loop;
+    await this.#loop?.close();
   }
 
   async #sweep(): Promise<void> {

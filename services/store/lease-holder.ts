@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { type Repeating, repeat } from "../config/repeat.ts";
 import { newId } from "./ids.ts";
 import { leaseMs, renewEveryMs } from "./leases.ts";
 import { reasonOf } from "./outage.ts";
@@ -11,8 +11,7 @@ export class LeaseHolder {
   readonly #store: Store;
   readonly #logger: Logger;
   readonly #listeners: (() => unknown)[] = [];
-  readonly #stop = new AbortController();
-  #loops: Promise<void>[] = [];
+  #loops: Repeating[] = [];
   #lost: Set<string> | undefined;
   #foundLost = false;
   #renewedAtMs = 0;
@@ -32,18 +31,16 @@ export class LeaseHolder {
     await this.#sweep();
     // Apart, since a sweep may wait for the log's head and a renewal must not.
     this.#loops = [
-      this.#repeat(
-        () => this.#renew(),
-        (error) => {
+      repeat(renewEveryMs, () =>
+        this.#renew().catch((error) => {
           if (!this.#failing) this.#logger.error({ reason: reasonOf(error) }, "cannot reach the store");
           this.#failing = true;
-        },
+        }),
       ),
-      this.#repeat(
-        () => this.#sweep(),
-        (error) => {
+      repeat(renewEveryMs, () =>
+        this.#sweep().catch((error) => {
           if (this.inTouch) this.#logger.warn({ reason: reasonOf(error) }, "cannot look for lost replicas");
-        },
+        }),
       ),
     ];
   }
@@ -56,14 +53,8 @@ export class LeaseHolder {
 
   /** A lease that cannot be ended lapses. */
   async close(): Promise<void> {
-    this.#stop.abort();
-    await Promise.all(this.#loops);
+    await Promise.all(this.#loops.map((loop) => loop.close()));
     if (this.inTouch) await this.#store.endLease(this.id).catch(() => {});
-  }
-
-  async #repeat(work: () => Promise<void>, onFailure: (error: unknown) => void): Promise<void> {
-    const { signal } = this.#stop;
-    while (await sleep(renewEveryMs, true, { signal, ref: false }).catch(() => false)) await work().catch(onFailure);
   }
 
   async #renew(): Promise<void> {
