@@ -1,12 +1,11 @@
 import { utf8ToBytes } from "@noble/hashes/utils.js";
-import { base64urlnopad } from "@scure/base";
-import { type Certificate, rawKeySchema } from "../fabric/certificate.ts";
+import type { Certificate } from "../fabric/certificate.ts";
 import { isSignedAs } from "../fabric/signed.ts";
-import { trustSchema } from "../proof/bundle.ts";
 import { originOf } from "../proof/checkpoint.ts";
 import { openEnvelope, openKeeper, verifierFor } from "../proof/envelopes.ts";
 import { decodeBase64, ProofError, read } from "../proof/proof-error.ts";
 import { keysOf, type LogKey } from "../proof/succession.ts";
+import { openTrust } from "../proof/trust.ts";
 import {
   digestOfText,
   type Entry,
@@ -52,8 +51,7 @@ export function verifyJournal(untrusted: unknown, trust: unknown, synced?: unkno
 /** Throws a `ProofError`. */
 export function openJournal(untrusted: unknown, untrustedTrust: unknown): OpenJournal {
   const { cell, entries, ...file } = read(journalSchema, untrusted, "journal");
-  const trust = read(trustSchema, untrustedTrust, "trust file");
-  const root = trust.root && verifierFor(base64urlnopad.decode(read(rawKeySchema, trust.root, "trust file's root")));
+  const { rootKey: root, ...trust } = openTrust(untrustedTrust);
   const all = root ? file.certificates.map((envelope) => openKeeper(envelope, root)) : [];
   if (all.some((each) => each.cell !== cell))
     throw new ProofError("A certificate is of another cell than the journal.");

@@ -24,19 +24,18 @@ export type Verify = (message: Uint8Array, signature: Uint8Array) => boolean;
 
 const typeOf = (kind: SignedKind): string => `urn:cloister:${kind}:v1`;
 
-/** DSSE's pre-authentication encoding. */
-function messageOf(kind: SignedKind, payload: Uint8Array): Uint8Array {
-  const type = typeOf(kind);
+/** What DSSE signs. */
+export function preAuthenticationEncoding(type: string, payload: Uint8Array): Uint8Array {
   return concatBytes(utf8ToBytes(`DSSEv1 ${type.length} ${type} ${payload.length} `), payload);
 }
 
 export function signAs(kind: SignedKind, payload: Uint8Array | object, sign: Sign): Signed {
   const bytes = payload instanceof Uint8Array ? payload : utf8ToBytes(JSON.stringify(payload));
-  return { payload: bytes, signature: sign(messageOf(kind, bytes)) };
+  return { payload: bytes, signature: sign(preAuthenticationEncoding(typeOf(kind), bytes)) };
 }
 
 export function isSignedAs(kind: SignedKind, { payload, signature }: Signed, verify: Verify): boolean {
-  return signature.length === 64 && verify(messageOf(kind, payload), signature);
+  return signature.length === 64 && verify(preAuthenticationEncoding(typeOf(kind), payload), signature);
 }
 
 const utf8 = new TextDecoder();

@@ -1,14 +1,15 @@
 import { equalBytes } from "@noble/curves/utils.js";
 import { base64urlnopad } from "@scure/base";
-import { type Certificate, certificateSchema, rawKeySchema } from "../fabric/certificate.ts";
+import { type Certificate, certificateSchema } from "../fabric/certificate.ts";
 import type { Envelope, Verify } from "../fabric/signed.ts";
-import { type Evidence, trustSchema } from "./bundle.ts";
+import type { Evidence } from "./bundle.ts";
 import { type Checkpoint, originOf } from "./checkpoint.ts";
 import { checkCosignature, witnessKeyId, witnessName } from "./cosignature.ts";
-import { openEnvelope, openKeeper, verifierFor } from "./envelopes.ts";
+import { openEnvelope, openKeeper } from "./envelopes.ts";
 import { type Note, readNote, signerOf } from "./note.ts";
-import { ProofError, read } from "./proof-error.ts";
+import { ProofError } from "./proof-error.ts";
 import { checkRetirements, keysOf, type LogKey, type Restore, restoresSince, successionsIn } from "./succession.ts";
+import { openTrust } from "./trust.ts";
 
 /** A checkpoint whose signer has been traced to what the verifier trusts. */
 export type OpenLog = Checkpoint & { cell: string } & {
@@ -26,11 +27,7 @@ export type OpenLog = Checkpoint & { cell: string } & {
 };
 
 export function openLog(evidence: Evidence, untrustedTrust: unknown): OpenLog {
-  const trust = read(trustSchema, untrustedTrust, "trust file");
-  const rootKey =
-    trust.root === undefined
-      ? undefined
-      : verifierFor(base64urlnopad.decode(read(rawKeySchema, trust.root, "trust file's root")));
+  const { rootKey, ...trust } = openTrust(untrustedTrust);
   const certified = (envelopes: Envelope[], what: string): Certificate[] =>
     rootKey ? envelopes.map((envelope) => openEnvelope("certificate", envelope, rootKey, certificateSchema, what)) : [];
   const inForce = ({ serial }: Certificate): boolean => !trust.revoked.includes(serial);

@@ -3,6 +3,7 @@ import type { Who } from "../../cells/turn/site.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { cachesEmptied, idOfKey, stateOf } from "../keys/api-keys.ts";
 import { findMember } from "../keys/members.ts";
+import { dayOf } from "../quota/periods.ts";
 import type { AdminRole } from "../store/keys.ts";
 import { withCell } from "./cell.ts";
 import { type CellOption, configOf } from "./home.ts";
@@ -64,5 +65,3 @@ export async function list(options: CellOption & { json?: true }): Promise<void>
   ]);
   print(table([["ID", "WORKSPACE", "USER", "AGENT", "CREATED", "STATE"], ...rows]));
 }
-
-const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);

@@ -1,5 +1,4 @@
 import { Command, Option } from "commander";
-import { attachmentKinds } from "../../cells/turn/message.ts";
 import { version } from "../config/version.ts";
 import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
@@ -14,7 +13,7 @@ import { addDocs } from "./docs/commands.ts";
 import { addErase } from "./erase-commands.ts";
 import { addFabric } from "./fabric/commands.ts";
 import { addKnowledge } from "./knowledge/commands.ts";
-import { json, onCell } from "./options.ts";
+import { asWhy, json, onCell } from "./options.ts";
 import { addStore } from "./store-commands.ts";
 import { addTools } from "./tool-commands.ts";
 import { defaultModels } from "./up/defaults.ts";
@@ -144,14 +143,7 @@ function addModels(model: Command): void {
 }
 
 function addGuards(program: Command): void {
-  onCell(program, "why", "Explain the route that a turn would take, without running it")
-    .requiredOption("--user <user>", "who asks")
-    .requiredOption("--workspace <id>", "where")
-    .option("--model <name>", "a configured name", "auto")
-    .option("--label <label>", "the turn's label, if above the workspace's")
-    .addOption(new Option("--attach <kinds...>", "what the turn holds beside text").choices(attachmentKinds))
-    .option("--embedding", "the turn embeds text")
-    .option("--no-degrade", "as with x-cloister-degrade: never")
+  asWhy(onCell(program, "why", "Explain the route that a turn would take, without running it"))
     .option(...json)
     .action(async (options) => (await import("./why.ts")).why(options));
   program

@@ -1,6 +1,7 @@
 // OpenSSF Model Signing, `key` method: an in-toto statement in a DSSE envelope in a Sigstore bundle.
 import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import { z } from "zod";
+import { preAuthenticationEncoding } from "../../cells/fabric/signed.ts";
 import { sha256 } from "./digest.ts";
 import { parseJson } from "./json.ts";
 
@@ -87,7 +88,7 @@ export function createSignature(name: string, { files, ignored }: Signed, key: K
       },
     }),
   );
-  const sig = sign("sha256", preAuthenticationEncoding(payload), key).toString("base64");
+  const sig = sign("sha256", preAuthenticationEncoding(payloadType, payload), key).toString("base64");
   return JSON.stringify({
     mediaType,
     verificationMaterial: { publicKey: { hint: hintOf(createPublicKey(key)) }, tlogEntries: [] },
@@ -102,7 +103,7 @@ export function checkSignature(path: string, bytes: Uint8Array, trusted: KeyObje
   const keys = trusted.filter((key) => isP256(key) && (!hint || hint === hintOf(key)));
   const payload = decode(path, dsseEnvelope.payload);
   const sig = decode(path, dsseEnvelope.signatures[0].sig);
-  if (!keys.some((key) => verify("sha256", preAuthenticationEncoding(payload), key, sig))) {
+  if (!keys.some((key) => verify("sha256", preAuthenticationEncoding(payloadType, payload), key, sig))) {
     throw new Error(
       hint && keys.length > 0
         ? `${path} was altered: its signature does not match its contents.`
@@ -132,8 +133,4 @@ function rootDigest(resources: { digest: string }[]): string {
 
 function hintOf(publicKey: KeyObject): string {
   return sha256(publicKey.export({ type: "spki", format: "pem" }));
-}
-
-function preAuthenticationEncoding(payload: Buffer): Buffer {
-  return Buffer.concat([Buffer.from(`DSSEv1 ${payloadType.length} ${payloadType} ${payload.length} `), payload]);
 }

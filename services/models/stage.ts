@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { mkdir, open, rename, rm, rmdir, statfs } from "node:fs/promises";
+import { mkdir, rename, rm, rmdir, statfs } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { lock } from "proper-lockfile";
 import { UsageError } from "../config/usage-error.ts";
+import { syncFolder } from "../config/whole-file.ts";
 
 export type Stage = {
   /** Empty at first; it becomes the bundle. */
@@ -91,11 +92,4 @@ async function buildAndSwap(work: string, target: string, build: (stage: Stage) 
     await restore();
     if (existsSync(work) && !existsSync(stage.downloads)) await rmdir(work);
   }
-}
-
-async function syncFolder(path: string): Promise<void> {
-  // Windows cannot open a folder to flush it.
-  if (process.platform === "win32") return;
-  const handle = await open(path);
-  await handle.sync().finally(() => handle.close());
 }

@@ -12,6 +12,7 @@ import { validate } from "../../gateway/json-body.ts";
 import { dimensions, sumUsage, type Totals } from "../../store/usage-query.ts";
 import { carry } from "../carry.ts";
 import { type Answer, type Call, nameField, type Request, unlessEmpty } from "../method.ts";
+import { totalsOf } from "../totals.ts";
 
 const querySchema = z.object({
   by: unlessEmpty(z.enum([...dimensions, "cell"])),
@@ -54,21 +55,10 @@ function usageOf({ name = "", cost, ...counts }: Totals & { name?: string }): Us
   return create(UsageSchema, { name, cost, ...Object.fromEntries(large) });
 }
 
-function totalsOf({ name, cost, turns, inputTokens, cachedTokens, outputTokens }: Usage): Totals & { name: string } {
-  return {
-    name,
-    cost,
-    turns: Number(turns),
-    inputTokens: Number(inputTokens),
-    cachedTokens: Number(cachedTokens),
-    outputTokens: Number(outputTokens),
-  };
-}
-
 function merged(reports: GetUsageResponse[], by: string): Answer<"getUsage"> {
   const plain = reports.map(({ total = create(UsageSchema), groups, truncated }) => ({
     ...totalsOf(total),
-    groups: groups.map(totalsOf),
+    groups: groups.map((group) => ({ name: group.name, ...totalsOf(group) })),
     truncated,
   }));
   const { groups = [], truncated = false, ...total } = sumUsage(plain, by);

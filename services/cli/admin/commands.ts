@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import { attachmentKinds } from "../../../cells/turn/message.ts";
 import { adminRoles } from "../../store/keys.ts";
 import { dimensions } from "../../store/usage-query.ts";
-import { json, onCell } from "../options.ts";
+import { asWhy, json, onCell } from "../options.ts";
 import { accepting, asAccept, asList, listing } from "../tool-commands.ts";
 
 export function addAdmin(admin: Command): void {
@@ -127,15 +126,9 @@ function addUsage(admin: Command): void {
     .option("--from <day>", "the first UTC day, as YYYY-MM-DD")
     .option("--to <day>", "the last UTC day")
     .action(async (options) => (await import("./usage.ts")).usage(options));
-  aboutCell(admin, "why", "Explain where and how a turn would run, without running it")
-    .requiredOption("--user <user>", "who asks")
-    .requiredOption("--workspace <id>", "where")
-    .option("--model <name>", "a configured name", "auto")
-    .option("--label <label>", "the turn's label, if above the workspace's")
-    .addOption(new Option("--attach <kinds...>", "what the turn holds beside text").choices(attachmentKinds))
-    .option("--embedding", "the turn embeds text")
-    .option("--no-degrade", "as with x-cloister-degrade: never")
-    .action(async (options) => (await import("./why.ts")).why(options));
+  asWhy(aboutCell(admin, "why", "Explain where and how a turn would run, without running it")).action(async (options) =>
+    (await import("./why.ts")).why(options),
+  );
 }
 
 function addReceipts(admin: Command): void {

@@ -1,5 +1,6 @@
 import type { Usage } from "../../../proto/cloister/admin/v1/admin_pb.ts";
-import type { Dimension, Totals } from "../../store/usage-query.ts";
+import { totalsOf } from "../../admin/totals.ts";
+import type { Dimension } from "../../store/usage-query.ts";
 import { printJson, say } from "../output.ts";
 import { printUsage } from "../usage-table.ts";
 import { type Target, withAdmin } from "./connect.ts";
@@ -19,14 +20,4 @@ export async function usage(options: Target & Filters & { by: string; allCells?:
     say(`Counted: ${cells.join(", ")}.`);
   }
   if (missing.length > 0) throw new Error(`Not counted, since they gave no answer: ${missing.join(", ")}.`);
-}
-
-function totalsOf({ turns, inputTokens, cachedTokens, outputTokens, cost }: Usage): Totals {
-  return {
-    inputTokens: Number(inputTokens),
-    cachedTokens: Number(cachedTokens),
-    outputTokens: Number(outputTokens),
-    cost,
-    turns: Number(turns),
-  };
 }

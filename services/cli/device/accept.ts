@@ -6,8 +6,9 @@ import { checkedDecree, type DeviceStanding } from "../../device/standing.ts";
 import { maxDecreeMb } from "../../fabric/charter.ts";
 import { fingerprintOf } from "../../fabric/ed25519.ts";
 import { acceptGrant, grantSchema, isEnrolled, loadIdentity, requireSameRoot } from "../../fabric/identity.ts";
+import { dayOf } from "../../quota/periods.ts";
 import { withCell } from "../cell.ts";
-import { dayOf, describe } from "../fabric/enrolment.ts";
+import { describe } from "../fabric/enrolment.ts";
 import { type CellOption, configOf } from "../home.ts";
 import { print, say } from "../output.ts";
 

@@ -17,6 +17,7 @@ import {
 } from "../../fabric/identity.ts";
 import { createRoot, type EnrolmentRequest, type Root, requestSchema, withRoot } from "../../fabric/root.ts";
 import { trustedModelKeys } from "../../keys/signing-keys.ts";
+import { dayOf } from "../../quota/periods.ts";
 import { withCell } from "../cell.ts";
 import { confirm } from "../confirm.ts";
 import { type CellOption, configOf } from "../home.ts";
@@ -160,5 +161,3 @@ export function describe({ cell, region, clearance, device }: Enrolment): string
 }
 
 const keysOf = ({ signingKey, sealKey, logKey }: Enrolment): string => fingerprintOf(signingKey, sealKey, logKey);
-
-export const dayOf = (ms: number): string => new Date(ms).toISOString().slice(0, 10);
