@@ -2,7 +2,6 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { councilPrefix } from "../../../cells/council/state.ts";
 import { clears } from "../../../cells/policy/labels.ts";
-import { departureSchema } from "../../../cells/session/departures.ts";
 import { messageSchema, type ShownMessage } from "../../../cells/session/parts.ts";
 import { publicMessage } from "../../../cells/session/sources.ts";
 import { newState, type Session } from "../../../cells/session/state.ts";
@@ -10,6 +9,7 @@ import { modes } from "../../../cells/tools/gate.ts";
 import { Fault, notice } from "../../../cells/turn/notice.ts";
 import type { Cell } from "../../../cells/turn/ports.ts";
 import type { Principal } from "../../../cells/turn/turn.ts";
+import type { Welcome } from "../../../cells/workspace/welcome.ts";
 import { own, visible } from "../../sessions/access.ts";
 import { markdownOf, quoted } from "../../sessions/export.ts";
 import type { Runner } from "../../sessions/runner.ts";
@@ -47,10 +47,13 @@ const count = (most: number, usual: number): z.ZodDefault<z.ZodCoercedNumber> =>
 
 const done = z.object({ id: z.string() });
 
-const rating = z.enum(["up", "down"]);
-
 function listingOf({ id, title, mode, model, status, length, createdAtMs, updatedAtMs }: Session): SessionListing {
   return { id, title, mode, model, status, length, createdAtMs, updatedAtMs };
+}
+
+/** A title is made of the session's words, so it has the session's label. */
+function titleFor({ policy, member }: Welcome, title: string | null, label: string | null): string | null {
+  return label === null || clears(policy.labels, member.clearance, label) ? title : null;
 }
 
 /** Another cell may have the model, and lend it. */
@@ -113,7 +116,8 @@ export const sessionRoutes = [
       response: z.object({ sessions: z.array(listing), more: z.boolean() }),
     },
     "keep",
-    async ({ who, query: { q, limit, offset }, store, standing: { policy, member } }) => {
+    async ({ who, query: { q, limit, offset }, store, standing }) => {
+      const { policy, member } = standing;
       const found = await store.listSessions(who.id, {
         offset,
         limit: limit + 1,
@@ -123,7 +127,7 @@ export const sessionRoutes = [
       });
       const sessions = found.slice(0, limit).map(({ label, ...each }) => ({
         ...each,
-        title: label === null || clears(policy.labels, member.clearance, label) ? each.title : null,
+        title: titleFor(standing, each.title, label),
       }));
       return { sessions, more: found.length > limit };
     },
@@ -141,16 +145,14 @@ export const sessionRoutes = [
       response: whole,
     },
     "keep",
-    async ({ who, params: { id }, query: { limit, before }, store, sessions, standing: { policy, member } }) => {
+    async ({ who, params: { id }, query: { limit, before }, store, sessions, standing }) => {
       const session = own(await store.findSession(id), who);
       const to =
         before === undefined ? session.length : (await store.readMessages({ session: id, id: before }))[0]?.seq;
       if (to === undefined) throw invalid("The session has no such message.", "before");
-      const { label } = session.state;
-      const title = label === null || clears(policy.labels, member.clearance, label) ? session.title : null;
       return {
         ...listingOf(session),
-        title,
+        title: titleFor(standing, session.title, session.state.label),
         messages: await page(sessions, who, id, Math.max(0, to - limit), to),
         more: to > limit,
       };
@@ -213,12 +215,9 @@ export const sessionRoutes = [
       response: whole,
     },
     "keep",
-    async ({ who, params: { id }, query: { format }, store, sessions, reply, standing: { policy, member } }) => {
+    async ({ who, params: { id }, query: { format }, store, sessions, reply, standing }) => {
       const found = own(await store.findSession(id), who);
-      const session = {
-        ...listingOf(found),
-        title: clears(policy.labels, member.clearance, found.state.label ?? policy.lowestLabel) ? found.title : null,
-      };
+      const session = { ...listingOf(found), title: titleFor(standing, found.title, found.state.label) };
       const json = format === "json";
       async function* text(): AsyncGenerator<string> {
         yield json
@@ -237,59 +236,5 @@ export const sessionRoutes = [
         .type(json ? "application/json" : "text/markdown; charset=utf-8")
         .send(Readable.from(text(), { highWaterMark: 1 }));
     },
-  ),
-  route(
-    {
-      method: "put",
-      path: "/v1/sessions/{id}/messages/{message}/rating",
-      id: "rateMessage",
-      summary: "Rates an answer; null clears the rating",
-      body: z.strictObject({ rating: rating.nullable() }),
-      response: done,
-    },
-    "keep",
-    async ({ who, params: { id, message }, body, store }) => {
-      own(await store.findSession(id), who);
-      const [found] = await store.readMessages({ session: id, id: message });
-      if (found?.role !== "assistant")
-        throw new Fault(
-          notice("not_found", "The session has no answer of that id.", {
-            recovery: "Rate one of the assistant's messages.",
-          }),
-        );
-      await store.rateMessage(id, found.seq, body.rating);
-      return { id: message };
-    },
-  ),
-  route(
-    {
-      method: "get",
-      path: "/v1/sessions/{id}/messages/{message}/departures",
-      id: "listDepartures",
-      summary: "What left the organisation for an answer: its last eight sendings, with their aliases",
-      response: z.object({ departures: z.array(departureSchema) }),
-    },
-    "keep",
-    async ({ who, params: { id, message }, store, sessions }) => {
-      const [found] = await visible(sessions.parts, who, id, await store.readMessages({ session: id, id: message }));
-      return { departures: found?.departures ?? [] };
-    },
-  ),
-  route(
-    {
-      method: "get",
-      path: "/v1/ratings",
-      id: "listRatings",
-      summary: "The caller's latest 1,000 ratings",
-      response: z.object({
-        ratings: z.array(
-          messageSchema
-            .pick({ model: true, provider: true, receipt: true })
-            .extend({ session: z.string(), message: z.string(), rating }),
-        ),
-      }),
-    },
-    "keep",
-    async ({ who, store }) => ({ ratings: await store.listRatings(who.id, 1000) }),
   ),
 ];
