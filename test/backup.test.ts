@@ -16,7 +16,7 @@ import { backUp, placeOf } from "../services/backup/back-up.ts";
 import { restore, type Wishes } from "../services/backup/restore.ts";
 import { connect } from "../services/backup/snapshot.ts";
 import { openSink } from "../services/cli/audit/sink.ts";
-import { linesOfBackup } from "../services/cli/backup-restore.ts";
+import { linesOfBackup } from "../services/cli/backup/restore.ts";
 import { loadConfig } from "../services/config/load.ts";
 import { createWhole } from "../services/config/whole-file.ts";
 import { idOfKey } from "../services/keys/api-keys.ts";

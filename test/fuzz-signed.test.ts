@@ -21,7 +21,7 @@ import { storyOf } from "../cells/proof/story.ts";
 import { verifyBundle } from "../cells/proof/verify.ts";
 import { backUp } from "../services/backup/back-up.ts";
 import { checkBackup } from "../services/backup/restore.ts";
-import { linesOfBackup } from "../services/cli/backup-restore.ts";
+import { linesOfBackup } from "../services/cli/backup/restore.ts";
 import { loadConfig } from "../services/config/load.ts";
 import { createWhole } from "../services/config/whole-file.ts";
 import { openCredential } from "../services/device/admission.ts";

@@ -4,20 +4,23 @@ import { adminRoles } from "../store/keys.ts";
 import { dimensions } from "../store/usage-query.ts";
 import { addAdmin } from "./admin/commands.ts";
 import { addAudit } from "./audit/commands.ts";
-import { addBackup } from "./backup-commands.ts";
+import { addBackup } from "./backup/commands.ts";
 import { addChanges } from "./change/commands.ts";
 import { addAssistant } from "./chat/commands.ts";
 import { addCouncils } from "./council/commands.ts";
 import { addDevice } from "./device/commands.ts";
 import { addDocs } from "./docs/commands.ts";
-import { addErase } from "./erase-commands.ts";
+import { addErase } from "./erase/commands.ts";
 import { addFabric } from "./fabric/commands.ts";
+import { addKeys } from "./key/commands.ts";
 import { addKnowledge } from "./knowledge/commands.ts";
+import { addModels } from "./model/commands.ts";
 import { asWhy, json, onCell } from "./options.ts";
-import { addStore } from "./store-commands.ts";
-import { addTools } from "./tool-commands.ts";
+import { addProof } from "./proof/commands.ts";
+import { addStore } from "./store/commands.ts";
+import { addTools } from "./tool/commands.ts";
 import { defaultModels } from "./up/defaults.ts";
-import { addWorkspace } from "./workspace-commands.ts";
+import { addWorkspace } from "./workspace/commands.ts";
 
 /** Declares the commands. Each loads its code only when it runs, so that `--help` is quick. */
 export function createProgram(): Command {
@@ -47,8 +50,6 @@ export function createProgram(): Command {
   addProof(program);
   return program;
 }
-
-const yes = ["--yes", "do not ask before replacing a bundle"] as const;
 
 function addRunning(program: Command): void {
   program
@@ -88,60 +89,6 @@ function addConfig(config: Command): void {
     .action(async (options) => (await import("./config.ts")).show(options));
 }
 
-function addKeys(key: Command): void {
-  onCell(key, "create", "Print a new key for one user in one workspace, or for the admin API")
-    .option("--user <user>", "a member of the workspace; with --role, any name")
-    .option("--workspace <id>", "the workspace")
-    .addOption(
-      new Option("--role <role>", "make a key for the admin API").choices(adminRoles).conflicts(["workspace", "agent"]),
-    )
-    .option("--agent <name>", "count its tokens under this agent")
-    .option("--days <count>", "let it expire")
-    .option(...json)
-    .action(async (options) => (await import("./key.ts")).create(options));
-  onCell(key, "revoke", "Revoke a key for good")
-    .argument("<key>", "the key, or its id")
-    .action(async (keyOrId, options) => (await import("./key.ts")).revoke(keyOrId, options));
-  onCell(key, "rotate", "Give the cell's log a new signing key; old receipts stay valid")
-    .option("--shared-keys", "every running replica reads this same keys folder")
-    .option(...json)
-    .action(async (options) => (await import("./rotate.ts")).rotate(options));
-  onCell(key, "list", "List keys by id")
-    .option(...json)
-    .action(async (options) => (await import("./key.ts")).list(options));
-}
-
-function addModels(model: Command): void {
-  const commands = (): Promise<typeof import("./model.ts")> => import("./model.ts");
-  const shelf = async (options: { config?: string }): ReturnType<typeof import("./cell.ts").shelfOf> =>
-    (await import("./cell.ts")).shelfOf(options);
-  onCell(model, "pull", "Download or copy a model, convert it if need be, and sign it with the cell's key")
-    .argument("<ref>", "hf:owner/repo[:quant], a GGUF file, or a safetensors folder")
-    .requiredOption("--name <name>", "the bundle's name")
-    .option(...yes)
-    .action(async (ref, options) => (await commands()).pull(ref, options, await shelf(options)));
-  onCell(model, "import", "Copy in a bundle that a trusted key signed")
-    .argument("<path>", "the bundle's folder")
-    .requiredOption("--name <name>", "the bundle's name")
-    .option(...yes)
-    .action(async (path, options) => (await commands()).importBundle(path, options, await shelf(options)));
-  onCell(model, "sign", "Sign a folder that holds a GGUF")
-    .argument("<path>", "the folder")
-    .option("--key <file>", "a PEM P-256 private key (default: the cell's)")
-    .action(async (path, options) => (await commands()).sign(path, options, () => shelf(options)));
-  onCell(model, "calibrate", "Fit the cascade's thresholds on examples, and print the setting")
-    .requiredOption("--examples <file>", 'JSON Lines of {"prompt": TEXT, "answers": [TEXT, ...]}')
-    .option("--precision <share>", "how many of the answers that stand should be right", "0.8")
-    .option("--max-tokens <count>", "the longest answer", "256")
-    .option("--user <user>", "who asks (default: the workspace's first owner)")
-    .option("--workspace <id>", "where (default: the first that has the user)")
-    .option(...json)
-    .action(async (options) => (await import("./calibrate.ts")).calibrate(options));
-  onCell(model, "list", "List the cell's bundles")
-    .option(...json)
-    .action(async (options) => (await commands()).list(options, await shelf(options)));
-}
-
 function addGuards(program: Command): void {
   asWhy(onCell(program, "why", "Explain the route that a turn would take, without running it"))
     .option(...json)
@@ -151,28 +98,4 @@ function addGuards(program: Command): void {
     .description("Put aliases in place of the personal data on standard input, as a relay would")
     .option("--jsonl", 'read lines of {"text"}, and print each with its spans')
     .action(async (options) => (await import("./redact.ts")).redact(options));
-}
-
-function addProof(program: Command): void {
-  onCell(program, "receipt", "Print a receipt's verification bundle")
-    .argument("<id>")
-    .action(async (id, options) => (await import("./receipt.ts")).receipt(id, options));
-  onCell(program, "checkpoint", "Print the log's signed checkpoint, to be kept elsewhere")
-    .option("--of <cell>", "the one that this cell holds of another, as its witness")
-    .addOption(new Option("--witnessed", "all that it holds of others, with alarms, as JSON Lines").conflicts("of"))
-    .action(async (options) => (await import("./checkpoint.ts")).checkpoint(options));
-  onCell(program, "trust", "Print the cell's public keys").action(async (options) =>
-    (await import("./receipt.ts")).trust(options),
-  );
-  program
-    .command("verify")
-    .description("Check a bundle or a journal offline, and say what it proves")
-    .argument("<bundle>", "a file, or - for standard input")
-    .requiredOption("--trust <file>", "what GET /v1/trust returned, or the root's trust.json")
-    .option("--input <file>", "check that this was the request's body")
-    .option("--output <file>", "check that this was the answer")
-    .option("--head <file>", "hold a journal to what `device heads ID` printed")
-    .option("--witnesses <count>", "require so many other cells' cosignatures")
-    .option(...json)
-    .action(async (bundle, options) => (await import("./verify.ts")).verify(bundle, options));
 }

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { adminRoles } from "../../store/keys.ts";
 import { dimensions } from "../../store/usage-query.ts";
 import { asWhy, json, onCell } from "../options.ts";
-import { accepting, asAccept, asList, listing } from "../tool-commands.ts";
+import { accepting, asAccept, asList, listing } from "../tool/commands.ts";
 
 export function addAdmin(admin: Command): void {
   addCells(admin);

@@ -1,5 +1,5 @@
 import type { ServerReview } from "../../admin/tool-reviews.ts";
-import { type AcceptOptions, acceptShown, printTools, type ToolDesk } from "../tool-review.ts";
+import { type AcceptOptions, acceptShown, printTools, type ToolDesk } from "../tool/review.ts";
 import { type Target, withAdmin } from "./connect.ts";
 
 export async function list(server: string | undefined, options: Target): Promise<void> {

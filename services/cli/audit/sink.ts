@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { z } from "zod";
 import type { Restore } from "../../../cells/proof/succession.ts";
 import { UsageError } from "../../config/usage-error.ts";
-import { readJson } from "../verify.ts";
+import { readJson } from "../proof/verify.ts";
 
 /** `of` names the cell, the filter and the output. `bytes` is the output's length at that position. */
 const cursorSchema = z.object({

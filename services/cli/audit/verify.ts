@@ -14,7 +14,7 @@ import { UsageError } from "../../config/usage-error.ts";
 import { postgresPlaceOf } from "../../store/postgres-place.ts";
 import { configOf } from "../home.ts";
 import { print, printJson } from "../output.ts";
-import { readJson } from "../verify.ts";
+import { readJson } from "../proof/verify.ts";
 import { type FilterOptions, filterOf } from "./filter.ts";
 import { readLines } from "./lines.ts";
 

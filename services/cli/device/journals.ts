@@ -7,8 +7,8 @@ import { syncDevice } from "../../device/sync.ts";
 import { withCell } from "../cell.ts";
 import { type CellOption, configOf } from "../home.ts";
 import { print, printJson, say } from "../output.ts";
+import { readJson } from "../proof/verify.ts";
 import { table } from "../table.ts";
-import { readJson } from "../verify.ts";
 
 type Options = CellOption & { json?: true };
 

@@ -2,7 +2,7 @@
 import type { CellConfig } from "../../config/cell-schema.ts";
 import { UsageError } from "../../config/usage-error.ts";
 import { openShelf } from "../../keys/signing-keys.ts";
-import { pullWithProgress } from "../model.ts";
+import { pullWithProgress } from "../model/model.ts";
 
 export type PullOrder = { ref: string; name: string; config: CellConfig };
 export type PullResult = { failure?: string; usage?: boolean };

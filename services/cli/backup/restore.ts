@@ -1,14 +1,14 @@
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import type { Lines } from "../backup/draft.ts";
-import { checkBackup, type Restored, restore } from "../backup/restore.ts";
-import type { CellConfig } from "../config/cell-schema.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { readLines } from "./audit/lines.ts";
+import type { Lines } from "../../backup/draft.ts";
+import { checkBackup, type Restored, restore } from "../../backup/restore.ts";
+import type { CellConfig } from "../../config/cell-schema.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { readLines } from "../audit/lines.ts";
+import { confirm } from "../confirm.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
 import { inWords, summaryOf } from "./backup.ts";
-import { confirm } from "./confirm.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
 
 type Options = CellOption & { check?: true; otherLog?: true; newKeys?: string; yes?: true; json?: true };
 

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import { journalType } from "../../cells/device/chain.ts";
-import { verifyJournal } from "../../cells/device/verify.ts";
-import { verify as verifyBundle } from "../../cells/proof/library.ts";
-import { readTextFile } from "../config/text-file.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { countOf } from "./numbers.ts";
-import { print, printJson } from "./output.ts";
+import { journalType } from "../../../cells/device/chain.ts";
+import { verifyJournal } from "../../../cells/device/verify.ts";
+import { verify as verifyBundle } from "../../../cells/proof/library.ts";
+import { readTextFile } from "../../config/text-file.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { countOf } from "../numbers.ts";
+import { print, printJson } from "../output.ts";
 
 const maxMb = 128;
 

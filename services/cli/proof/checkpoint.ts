@@ -1,7 +1,7 @@
-import { stateOf } from "../../cells/proof/observe.ts";
-import { withCell } from "./cell.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson } from "./output.ts";
+import { stateOf } from "../../../cells/proof/observe.ts";
+import { withCell } from "../cell.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson } from "../output.ts";
 
 export async function checkpoint(options: CellOption & { of?: string; witnessed?: boolean }): Promise<void> {
   await withCell(await configOf(options), async ({ get }) => {

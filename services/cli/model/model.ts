@@ -1,21 +1,21 @@
 import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { UsageError } from "../config/usage-error.ts";
-import { type Bundle, openBundle } from "../models/bundle.ts";
-import { importModel } from "../models/import.ts";
-import { type Entry, inventory } from "../models/inventory.ts";
-import type { Watch } from "../models/progress.ts";
-import { createProgressDisplay, megabytes } from "../models/progress-display.ts";
-import { pullModel } from "../models/pull.ts";
-import type { Shelf } from "../models/shelf.ts";
-import { signFolder } from "../models/sign.ts";
-import { signatureFile } from "../models/signature.ts";
-import { readSigningKey } from "../models/signing-key.ts";
-import { parseRef } from "../models/source/ref.ts";
-import { bundleFolder } from "../models/stage.ts";
-import { confirm } from "./confirm.ts";
-import { table } from "./table.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { type Bundle, openBundle } from "../../models/bundle.ts";
+import { importModel } from "../../models/import.ts";
+import { type Entry, inventory } from "../../models/inventory.ts";
+import type { Watch } from "../../models/progress.ts";
+import { createProgressDisplay, megabytes } from "../../models/progress-display.ts";
+import { pullModel } from "../../models/pull.ts";
+import type { Shelf } from "../../models/shelf.ts";
+import { signFolder } from "../../models/sign.ts";
+import { signatureFile } from "../../models/signature.ts";
+import { readSigningKey } from "../../models/signing-key.ts";
+import { parseRef } from "../../models/source/ref.ts";
+import { bundleFolder } from "../../models/stage.ts";
+import { confirm } from "../confirm.ts";
+import { table } from "../table.ts";
 
 type InstallOptions = { name: string; yes?: boolean | undefined };
 

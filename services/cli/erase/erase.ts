@@ -1,17 +1,17 @@
-import type { Policy } from "../../cells/policy/policy.ts";
-import { userSchema } from "../../cells/policy/words.ts";
-import { erasureRefusal, isCurrentOn } from "../../cells/workspace/custody.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { remainsOf } from "../erase/remains.ts";
-import type { FabricNode } from "../fabric/node.ts";
-import { cachesEmptied } from "../keys/api-keys.ts";
-import { custodyOf } from "../moving/parts.ts";
-import type { Holdings, Person } from "../store/erase/subject.ts";
-import type { Store } from "../store/store.ts";
-import { withCell } from "./cell.ts";
-import { confirm } from "./confirm.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
+import type { Policy } from "../../../cells/policy/policy.ts";
+import { userSchema } from "../../../cells/policy/words.ts";
+import { erasureRefusal, isCurrentOn } from "../../../cells/workspace/custody.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { remainsOf } from "../../erase/remains.ts";
+import type { FabricNode } from "../../fabric/node.ts";
+import { cachesEmptied } from "../../keys/api-keys.ts";
+import { custodyOf } from "../../moving/parts.ts";
+import type { Holdings, Person } from "../../store/erase/subject.ts";
+import type { Store } from "../../store/store.ts";
+import { withCell } from "../cell.ts";
+import { confirm } from "../confirm.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
 
 export async function erase(options: CellOption & Person & { yes?: true; json?: true }): Promise<void> {
   const person = { user: options.user, workspace: options.workspace };

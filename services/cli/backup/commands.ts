@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { json, onCell } from "./options.ts";
+import { json, onCell } from "../options.ts";
 
 export function addBackup(program: Command): void {
   onCell(program, "backup", "Write the cell's store and keys to one file, while it serves")
@@ -14,5 +14,5 @@ export function addBackup(program: Command): void {
     .option("--new-keys <folder>", "write the keys here, where the cell's own folder is read-only")
     .option("--yes", "do not ask before replacing a store")
     .option(...json)
-    .action(async (file, options) => (await import("./backup-restore.ts")).restoreFrom(file, options));
+    .action(async (file, options) => (await import("./restore.ts")).restoreFrom(file, options));
 }

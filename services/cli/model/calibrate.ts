@@ -1,14 +1,14 @@
 import { stringify } from "yaml";
-import { Fault } from "../../cells/turn/notice.ts";
-import type { Cell } from "../../cells/turn/ports.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { type Example, readExamples } from "../inference/calibration/examples.ts";
-import { type Fit, fewestStanding, fitThreshold } from "../inference/calibration/fit.ts";
-import { type Asking, type Trial, tryExample } from "../inference/calibration/trial.ts";
-import { reachCell, type Target } from "./connect.ts";
-import { countOf } from "./numbers.ts";
-import { print, printJson, say } from "./output.ts";
-import { table } from "./table.ts";
+import { Fault } from "../../../cells/turn/notice.ts";
+import type { Cell } from "../../../cells/turn/ports.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { type Example, readExamples } from "../../inference/calibration/examples.ts";
+import { type Fit, fewestStanding, fitThreshold } from "../../inference/calibration/fit.ts";
+import { type Asking, type Trial, tryExample } from "../../inference/calibration/trial.ts";
+import { reachCell, type Target } from "../connect.ts";
+import { countOf } from "../numbers.ts";
+import { print, printJson, say } from "../output.ts";
+import { table } from "../table.ts";
 
 type Options = Target & { examples: string; precision: string; maxTokens: string; json?: boolean };
 

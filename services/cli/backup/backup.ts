@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { backUp } from "../backup/back-up.ts";
-import type { Header } from "../backup/format.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { createWhole } from "../config/whole-file.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
-import { stopSignals } from "./stop-signals.ts";
+import { backUp } from "../../backup/back-up.ts";
+import type { Header } from "../../backup/format.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { createWhole } from "../../config/whole-file.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
+import { stopSignals } from "../stop-signals.ts";
 
 export async function backup(file: string, options: CellOption & { keys: boolean; json?: true }): Promise<void> {
   const piped = file === "-";

@@ -1,7 +1,7 @@
-import { withCell } from "./cell.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { stopSignals } from "./stop-signals.ts";
-import { type AcceptOptions, acceptShown, printTools, type ToolDesk } from "./tool-review.ts";
+import { withCell } from "../cell.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { stopSignals } from "../stop-signals.ts";
+import { type AcceptOptions, acceptShown, printTools, type ToolDesk } from "./review.ts";
 
 export async function list(server: string | undefined, options: CellOption & { json?: true }): Promise<void> {
   printTools(await withDesk(options, (desk) => desk.review(server)), options.json);

@@ -1,8 +1,8 @@
-import type { ServerReview, ToolReview } from "../admin/tool-reviews.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { printMessage, printTable } from "./admin/print.ts";
-import { confirm } from "./confirm.ts";
-import { print, say } from "./output.ts";
+import type { ServerReview, ToolReview } from "../../admin/tool-reviews.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { printMessage, printTable } from "../admin/print.ts";
+import { confirm } from "../confirm.ts";
+import { print, say } from "../output.ts";
 
 /** A cell's tools, on its own files or through the admin API. */
 export type ToolDesk = {

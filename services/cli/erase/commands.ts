@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { json, onCell } from "./options.ts";
+import { json, onCell } from "../options.ts";
 
 export function addErase(program: Command): void {
   onCell(program, "erase", "Remove a person's content and name from this cell, for good")

@@ -1,10 +1,10 @@
-import { dataFolderOf } from "../config/data-folder.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { logKeyFiles } from "../keys/log-key-files.ts";
-import { rotateLogKey } from "../keys/rotation.ts";
-import { withCell } from "./cell.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
+import { dataFolderOf } from "../../config/data-folder.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { logKeyFiles } from "../../keys/log-key-files.ts";
+import { rotateLogKey } from "../../keys/rotation.ts";
+import { withCell } from "../cell.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
 
 export async function rotate(options: CellOption & { sharedKeys?: true; json?: true }): Promise<void> {
   const config = await configOf(options);

@@ -1,13 +1,13 @@
-import { idSchema } from "../../cells/policy/words.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { dropLeftover } from "../moving/leftover.ts";
-import { Move, type Moved } from "../moving/new-home.ts";
-import type { MovingParts } from "../moving/parts.ts";
-import { withCell } from "./cell.ts";
-import { confirm } from "./confirm.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
-import { copyProgress } from "./store-progress.ts";
+import { idSchema } from "../../../cells/policy/words.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { dropLeftover } from "../../moving/leftover.ts";
+import { Move, type Moved } from "../../moving/new-home.ts";
+import type { MovingParts } from "../../moving/parts.ts";
+import { withCell } from "../cell.ts";
+import { confirm } from "../confirm.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
+import { copyProgress } from "../store/progress.ts";
 
 type Options = CellOption & { from?: string; empty?: true; yes?: true; json?: true };
 

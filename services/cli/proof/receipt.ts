@@ -1,6 +1,6 @@
-import { withCell } from "./cell.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { printJson } from "./output.ts";
+import { withCell } from "../cell.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { printJson } from "../output.ts";
 
 export async function receipt(id: string, options: CellOption): Promise<void> {
   const found = await withCell(await configOf(options), async ({ get }) => {

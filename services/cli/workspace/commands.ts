@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { json, onCell } from "./options.ts";
+import { json, onCell } from "../options.ts";
 
 export function addWorkspace(workspace: Command): void {
   onCell(workspace, "move", "On a workspace's new home: take its content over, and delete it from the old home")
@@ -8,10 +8,10 @@ export function addWorkspace(workspace: Command): void {
     .option("--empty", "the cell that had it is lost for good: start without its content")
     .option("--yes", "do not ask first")
     .option(...json)
-    .action(async (id, options) => (await import("./workspace.ts")).move(id, options));
+    .action(async (id, options) => (await import("./move.ts")).move(id, options));
   onCell(workspace, "drop", "On a cell that is no longer a workspace's home: delete the copy that was left there")
     .argument("<workspace>")
     .option("--yes", "do not ask first")
     .option(...json)
-    .action(async (id, options) => (await import("./workspace.ts")).drop(id, options));
+    .action(async (id, options) => (await import("./move.ts")).drop(id, options));
 }

@@ -1,15 +1,15 @@
-import { userSchema } from "../../cells/policy/words.ts";
-import type { Who } from "../../cells/turn/site.ts";
-import { UsageError } from "../config/usage-error.ts";
-import { cachesEmptied, idOfKey, stateOf } from "../keys/api-keys.ts";
-import { findMember } from "../keys/members.ts";
-import { dayOf } from "../quota/periods.ts";
-import type { AdminRole } from "../store/keys.ts";
-import { withCell } from "./cell.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { countOf } from "./numbers.ts";
-import { print, printJson, say } from "./output.ts";
-import { table } from "./table.ts";
+import { userSchema } from "../../../cells/policy/words.ts";
+import type { Who } from "../../../cells/turn/site.ts";
+import { UsageError } from "../../config/usage-error.ts";
+import { cachesEmptied, idOfKey, stateOf } from "../../keys/api-keys.ts";
+import { findMember } from "../../keys/members.ts";
+import { dayOf } from "../../quota/periods.ts";
+import type { AdminRole } from "../../store/keys.ts";
+import { withCell } from "../cell.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { countOf } from "../numbers.ts";
+import { print, printJson, say } from "../output.ts";
+import { table } from "../table.ts";
 
 type Wanted = Partial<Who> & { role?: AdminRole; agent?: string; days?: string };
 
@@ -18,7 +18,7 @@ export async function create(options: CellOption & Wanted & { json?: true }): Pr
   const days = countOf("--days", options.days);
   if (!user || !(role ?? options.workspace)) throw new UsageError("A key needs --user and --workspace, or --role.");
   if (!userSchema.safeParse(user).success) throw new UsageError("--user takes 1 to 254 printable characters.");
-  if (agent !== undefined && !(await import("../gateway/take-turn.ts")).tagShape.test(agent))
+  if (agent !== undefined && !(await import("../../gateway/take-turn.ts")).tagShape.test(agent))
     throw new UsageError("--agent takes up to 128 letters, digits and any of . _ : @ -");
   await withCell({ ...(await configOf(options)), logLevel: "error" }, async ({ get }) => {
     const fabric = await get("fabric");

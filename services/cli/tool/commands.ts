@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { json, onCell } from "./options.ts";
+import { json, onCell } from "../options.ts";
 
 export const listing = "Ask the tool servers for their tools, and show what has changed";
 export const accepting = "Accept a tool's present definition";

@@ -1,5 +1,5 @@
-import type { Progress } from "../store/copy-tables.ts";
-import { say } from "./output.ts";
+import type { Progress } from "../../store/copy-tables.ts";
+import { say } from "../output.ts";
 
 const progressEveryMs = 2000;
 

@@ -1,7 +1,7 @@
-import { moveStore } from "../store/move.ts";
-import { type CellOption, configOf } from "./home.ts";
-import { print, printJson, say } from "./output.ts";
-import { copyProgress } from "./store-progress.ts";
+import { moveStore } from "../../store/move.ts";
+import { type CellOption, configOf } from "../home.ts";
+import { print, printJson, say } from "../output.ts";
+import { copyProgress } from "./progress.ts";
 
 export async function migrate(options: CellOption & { json?: true }): Promise<void> {
   const moved = await moveStore(await configOf(options), copyProgress());
