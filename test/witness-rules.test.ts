@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { Member } from "../cells/fabric/member.ts";
 import { envelopeOf, signAs } from "../cells/fabric/signed.ts";
-import { checkExtends } from "../cells/proof/consistency.ts";
+import { breachOf } from "../cells/proof/consistency.ts";
 import { checkCosignature, cosign } from "../cells/proof/cosignature.ts";
 import { signerOf as noteSignerOf, parseNoteKey, readNote } from "../cells/proof/note.ts";
 import { type Offer, stateOf } from "../cells/proof/observe.ts";
@@ -181,7 +181,7 @@ it("writes the same checkpoints, proofs and cosignature as Go's implementations,
     const earlier = readNote(checkpoint);
     expect(checkpoints[earlier.size - 1]).toBe(checkpoint);
     expect(await store.consistencyProof(earlier.size, note.size)).toEqual(proof);
-    checkExtends(earlier, note, proof);
+    expect(breachOf(earlier, note, proof)).toBeUndefined();
   }
   const witness = { cell: "eu-2", publicKey: Buffer.from(rawKeyOf(seeded(2)), "base64url") };
   const atMs = checkCosignature(note.body, note.lines[1]!, witness);

@@ -20,7 +20,7 @@ export const wholeFileSchema = z.strictObject({
   executable: z.boolean().optional().describe("For a new file."),
 });
 
-export const findingSchema = z.strictObject({
+const findingSchema = z.strictObject({
   severity: z.enum(["note", "warning", "blocker"]).default("note"),
   text: z.string().trim().min(1).max(4000),
   path: path.optional(),
@@ -67,7 +67,7 @@ export const revisionSchema = reviewedSchema.extend({
   hash: z.string().describe("SHA-256 of the other fields, as JSON with sorted keys."),
 });
 
-export const verdicts = ["approve_for_testing", "release", "reject", "comment"] as const;
+const verdicts = ["approve_for_testing", "release", "reject", "comment"] as const;
 export const changeStatuses = ["proposed", "approved_for_testing", "released", "rejected"] as const;
 
 export const verdictSchema = z.strictObject({

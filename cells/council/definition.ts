@@ -10,9 +10,9 @@ export const executionModes = [
   "AssignedModelSingle",
 ] as const;
 
-export const templateFields = ["task", "role", "round", "brief"] as const;
+const templateFields = ["task", "role", "round", "brief"] as const;
 
-export const maxSeats = 32;
+const maxSeats = 32;
 
 export const nameSchema = z
   .string()

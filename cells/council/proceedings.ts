@@ -16,7 +16,7 @@ import { sit } from "./member.ts";
 import type { CouncilSession, CouncilState, OpenCall } from "./state.ts";
 import { type Conclusion, conduct } from "./workflow.ts";
 
-export const maxCalls = 1000;
+const maxCalls = 1000;
 
 const shownChars = 20_000;
 

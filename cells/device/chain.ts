@@ -14,7 +14,7 @@ const count = z.int().min(0);
 const time = count.max(8e15);
 
 /** What the chain holds of a step. `digest` is of its words, which hold a random salt. */
-export const linkSchema = z.strictObject({
+const linkSchema = z.strictObject({
   seq: count,
   atMs: time,
   kind: z.string().max(32),

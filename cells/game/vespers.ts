@@ -43,7 +43,7 @@ export function distance(one: string, other: string): number {
   return Math.abs(x - u) + Math.abs(y - v);
 }
 
-export const beside = (room: string): string[] => rooms.filter((other) => distance(room, other) === 1);
+const beside = (room: string): string[] => rooms.filter((other) => distance(room, other) === 1);
 
 /** The game's only chance. */
 export function shuffled(items: string[], ...salt: (string | number)[]): string[] {

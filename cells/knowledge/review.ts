@@ -6,7 +6,7 @@ export type Verdict = { approve: boolean; hash: string; expiresAtMs?: number | u
 
 const dayMs = 86_400_000;
 
-export function isReviewer({ workspace, member, user }: Asker): boolean {
+function isReviewer({ workspace, member, user }: Asker): boolean {
   const { reviewers } = workspace.assistant.knowledge;
   return reviewers ? [user, ...member.groups].some((name) => reviewers.includes(name)) : member.role === "owner";
 }

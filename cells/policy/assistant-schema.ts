@@ -2,7 +2,7 @@ import { z } from "zod";
 import { knowledgeLimits, provenances } from "../knowledge/entry.ts";
 import { anyCase, idSchema, userSchema } from "./words.ts";
 
-export const briefingFields = ["workspace", "organization", "user", "mode", "date"] as const;
+const briefingFields = ["workspace", "organization", "user", "mode", "date"] as const;
 
 const fieldsAreKnown = (text: string): boolean =>
   Array.from(text.matchAll(/\{\{\s*(.*?)\s*\}\}/g)).every(([, name]) => briefingFields.some((field) => field === name));

@@ -1,7 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { base64 } from "@scure/base";
 import { expect, it } from "vitest";
-import { breachOf, checkExtends } from "./consistency.ts";
+import { breachOf } from "./consistency.ts";
 import { append, consistencyPath, type Frontier, leafHash, rootOf, type TreeHead } from "./tree.ts";
 
 const leavesOf = (size: number, altered = -1): Uint8Array[] =>
@@ -37,10 +37,10 @@ it("accepts every extension, and no proof with a hash changed, dropped or added"
 
 it("names a truncated, a forked and a rewritten log", () => {
   const earlier = headOf(leavesOf(7));
-  expect(() => checkExtends(earlier, headOf(leavesOf(6)), [])).toThrow("truncated: it had 7 leaves, and now has 6");
+  expect(breachOf(earlier, headOf(leavesOf(6)), [])).toBe("truncated");
   for (let altered = 0; altered < 7; altered++) {
-    expect(() => checkExtends(earlier, headOf(leavesOf(7, altered)), [])).toThrow("forked");
+    expect(breachOf(earlier, headOf(leavesOf(7, altered)), [])).toBe("forked");
     const leaves = leavesOf(12, altered);
-    expect(() => checkExtends(earlier, headOf(leaves), proofOf(leaves, 7))).toThrow("rewritten");
+    expect(breachOf(earlier, headOf(leaves), proofOf(leaves, 7))).toBe("rewritten");
   }
 });

@@ -4,7 +4,7 @@ import type { Entry } from "./bundle.ts";
 import { ProofError } from "./proof-error.ts";
 import type { Statement } from "./statement.ts";
 
-export const sides = ["input", "output"] as const;
+const sides = ["input", "output"] as const;
 
 export type Disclosed = { input?: string; output?: string };
 

@@ -60,7 +60,7 @@ export function rewound(answer: SessionMessage, steadyParts: number): SessionMes
   };
 }
 
-export function withoutReceipt(answer: SessionMessage): void {
+function withoutReceipt(answer: SessionMessage): void {
   answer.receipts = answer.receipts.slice(0, -1);
   answer.receipt = answer.receipts.at(-1) ?? null;
 }

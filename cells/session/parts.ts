@@ -4,7 +4,7 @@ import { modes, rulingSchema } from "../tools/gate.ts";
 import { attachmentKinds } from "../turn/message.ts";
 import type { Departure } from "./departures.ts";
 
-export const resultStatuses = [
+const resultStatuses = [
   "success",
   "partial",
   "decision_required",

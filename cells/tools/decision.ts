@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 export const decisionKinds = ["approve", "question", "choose", "review", "contribute"] as const;
-export const scopes = ["once", "session", "untilChanged"] as const;
+const scopes = ["once", "session", "untilChanged"] as const;
 export const decisionStatuses = ["pending", "approved", "denied", "answered", "expired", "withdrawn"] as const;
 
 /** The options for a call whose outcome is unknown. A plain yes takes the first, so nothing runs twice by habit. */

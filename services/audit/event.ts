@@ -36,7 +36,7 @@ export type Event = Record<string, string | number | null>;
 
 type Turn = Receipt["predicate"];
 
-export function attemptsOf({ decisions }: Turn): Attempt[] {
+function attemptsOf({ decisions }: Turn): Attempt[] {
   const attempts: Attempt[] = [];
   for (const decision of decisions) if (decision.kind === "route") attempts.push(...decision.attempts);
   return attempts;

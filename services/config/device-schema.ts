@@ -12,5 +12,3 @@ export const deviceSchema = z.strictObject({
   folders: foldersSchema,
   commands: commandsSchema,
 });
-
-export type DeviceConfig = z.output<typeof deviceSchema>;

@@ -24,7 +24,7 @@ export function unexpectedIn(
 }
 
 /** An error's message may quote a request; its class and the places in its stack cannot. */
-export function withoutContent(error: unknown): { type: string; at: string[] } {
+function withoutContent(error: unknown): { type: string; at: string[] } {
   if (!(error instanceof Error)) return { type: typeof error, at: [] };
   const { stack = "", message } = error;
   const afterMessage = stack.includes(message) ? stack.slice(stack.indexOf(message) + message.length) : "";

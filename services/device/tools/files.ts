@@ -4,7 +4,7 @@ import { open, opendir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { isPlainName, type OpenFolder, Refusal } from "./confinement.ts";
 
-export const maxFileMb = 16;
+const maxFileMb = 16;
 export const maxEntries = 10_000;
 
 export type Entry = { name: string; isFolder: boolean; bytes: number };

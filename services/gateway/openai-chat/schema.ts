@@ -171,4 +171,3 @@ export const chunkSchema = z.object({
 
 export type WireCompletion = z.output<typeof completionSchema>;
 export type WireDelta = z.output<typeof delta>;
-export type WireChunk = z.output<typeof chunkSchema>;

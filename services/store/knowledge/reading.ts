@@ -12,7 +12,7 @@ export type Filter = { statuses?: readonly Status[] | undefined; provenances?: r
 
 export type Page = Filter & { before?: Pick<Entry, "createdAtMs" | "id"> | undefined; limit: number };
 
-export const among = (values: readonly string[]): RawBuilder<unknown> => sql`(${sql.join(["", ...values])})`;
+const among = (values: readonly string[]): RawBuilder<unknown> => sql`(${sql.join(["", ...values])})`;
 
 /**
  * The one place where access is decided: the label, the party, and every document behind the entry. What was stored

@@ -1,7 +1,7 @@
 import { config } from "zod";
 import type { Verdict } from "../../../../cells/proof/library.ts";
 
-export const maxFileMb = 64;
+const maxFileMb = 64;
 
 /** The verifier is loaded only after zod is told not to compile its schemas, which the page's policy forbids. */
 export async function check(bundle: unknown, trust: unknown): Promise<Verdict> {
