@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { verifierFor } from "../../cells/proof/envelopes.ts";
 import { parseNoteKey, readNote, signerOf } from "../../cells/proof/note.ts";
+import { ProofError } from "../../cells/proof/proof-error.ts";
 import { UsageError } from "../config/usage-error.ts";
 import { checkTree } from "../store/copy-tables.ts";
 import { rebuildIndex } from "../store/documents/text-index.ts";
@@ -22,7 +23,9 @@ export type Draft = { file: string; db: Database; header: Header; sha256: string
 export async function readDraft(lines: Lines, cell: string, file: string): Promise<Draft> {
   writeFileSync(file, "", { mode: 0o600 });
   const sqlite = new Sqlite(file);
-  const loaded = await load(lines, cell, sqlite).finally(() => sqlite.close());
+  const loaded = await load(lines, cell, sqlite)
+    .catch(nameDamage)
+    .finally(() => sqlite.close());
   const db = await openSqlite(file);
   try {
     const head = await db.selectFrom("log_head").selectAll().executeTakeFirstOrThrow();
@@ -61,6 +64,13 @@ async function load(lines: Lines, cell: string, sqlite: Sqlite.Database): Promis
   if (!header || !sha256) throw new Error("it is cut short");
   sqlite.exec("COMMIT");
   return { header, sha256 };
+}
+
+/** Rows are loaded before the signature can be checked, and a driver's complaint about one may quote it. */
+function nameDamage(error: Error & { code?: string }): never {
+  const unfit = [TypeError, RangeError, ProofError].some((kind) => error instanceof kind);
+  if (!unfit && !/^SQLITE_(ERROR|CONSTRAINT|MISMATCH)/.test(error.code ?? "")) throw error;
+  throw new Error("it is damaged: its header or a row does not fit a cell's store");
 }
 
 /** The parser's own message would quote the content. */
