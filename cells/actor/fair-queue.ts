@@ -130,6 +130,8 @@ export class FairQueue {
   }
 
   #count(asker: Asker, what: "running" | "waiting", change: 1 | -1): { workspace: Workspace; principal: Principal } {
+    // A newcomer goes ahead only of whoever was served last, so that a stream of newcomers starves nobody.
+    const noShare: Share = { running: 0, waiting: 0, servedAt: this.#grants - 0.5 };
     const workspace = this.#workspaces.get(asker.workspace) ?? { ...noShare, principals: new Map<string, Principal>() };
     const principal = workspace.principals.get(asker.principal) ?? { ...noShare, waiters: [] };
     if (what === "running") this.#running += change;
@@ -141,8 +143,6 @@ export class FairQueue {
     return { workspace, principal };
   }
 }
-
-const noShare: Share = { running: 0, waiting: 0, servedAt: 0 };
 
 function keepWhileUsed<T extends Share>(shares: Map<string, T>, name: string, share: T): void {
   if (share.running + share.waiting > 0) shares.set(name, share);

@@ -37,6 +37,12 @@ it.each([
   expect([document.workspaces[0]!.formerHomes, moves.length]).toEqual([former, count]);
 });
 
+it("counts losing a home as a move, and regaining it", () => {
+  const lost = withHomes(policyOf({ residency: ["ue"] }), policyOf({ home: "de" }), cells);
+  const regained = withHomes(policyOf({ residency: ["eu"] }), lost.document, cells);
+  expect([...lost.moves, ...regained.moves].map(({ to }) => to)).toEqual(["no cell", "de"]);
+});
+
 it("refuses a home outside the pin", () => {
   expect(withHomes(policyOf({ residency: ["eu"], home: "us" }), undefined, cells).problems).toHaveLength(1);
 });

@@ -51,7 +51,7 @@ export function withHomes(
     if (oldPlace && old !== home) former.push(oldPlace.cell);
     if (former.length > maxFormerHomes) problems.push(`${id} may change its home ${maxFormerHomes} times at most.`);
     const from = old ?? former.at(-1);
-    if (former.length > 0 && from && home && from !== home) moves.push({ workspace: id, from, to: home });
+    if (former.length > 0 && from && old !== home) moves.push({ workspace: id, from, to: home ?? "no cell" });
     // The key is left out where it says nothing, since older cells do not know it.
     const { formerHomes: _, ...rest } = workspace;
     return { ...rest, home, ...(former.length > 0 && { formerHomes: former }) };

@@ -87,12 +87,19 @@ export class Heartbeats {
     return this.#certificates.get(member);
   }
 
-  #tick(): void {
-    const { clock, authority, presence } = this.#parts;
+  /** Drops the processes whose lease has ended, or whose certificate no longer holds. */
+  prune(): void {
+    const { clock, authority } = this.#parts;
     const nowMs = clock.nowMs();
     const unwelcome = (member: Member): boolean =>
       Boolean(authority.objectionTo(this.#certificates.get(member) as Certificate));
     this.members.remove((member, endMs) => endMs < nowMs || unwelcome(member));
+  }
+
+  #tick(): void {
+    const { clock, presence } = this.#parts;
+    const nowMs = clock.nowMs();
+    this.prune();
     this.members.forgetLost(nowMs - missedForMs);
     const due = nowMs - this.#last.atMs > beatIntervalMs(this.members.size + 1) - tickMs / 2;
     if (due || presence.activity.running.draining !== this.#last.draining) this.#beat();

@@ -86,7 +86,10 @@ export class FabricNode implements Fabric {
     };
     const adopted = (decree: SignedDecree): void => {
       presence.versions = this.charter.versions;
-      if (decree.kind === "revocations") this.#follower.reviewKeysSoon();
+      if (decree.kind === "revocations") {
+        this.#heartbeats.prune();
+        this.#follower.reviewKeysSoon();
+      }
       observer.adopted(decree);
     };
     const authority = new Authority(parts.identity, parts.wallMs, parts.verifierOf);

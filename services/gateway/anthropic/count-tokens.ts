@@ -11,9 +11,13 @@ import { toChatRequest } from "./request.ts";
 import { countRequestSchema, recoveries } from "./schema.ts";
 
 /** No model is asked, so this is no turn. Its body is content all the same, and is let in as a turn's is. */
-export function countTokensRoute({ cell, keys, running }: GatewayContext, maxBodyBytes: number): RouteHandlerMethod {
+export function countTokensRoute(
+  { cell, keys, running, fabric }: GatewayContext,
+  maxBodyBytes: number,
+): RouteHandlerMethod {
   return async ({ raw: request }): Promise<z.output<typeof tokenCountSchema>> => {
     const { key, principal } = await authenticate(keys, keyOf(request.headers));
+    if (fabric?.charter.behind) await fabric.caughtUp();
     requireWelcome(cell, principal);
     const slot = running.enter(key);
     try {

@@ -36,6 +36,7 @@ export function route<const Shape extends Omit<Operation, "body"> & Schemas>(
     app[operation.method](fastifyPath(operation.path), async (request, reply) => {
       const holder = await authenticate(context.keys, keyOf(request.headers));
       const who = holder.principal;
+      if (context.fabric?.charter.behind) await context.fabric.caughtUp();
       const standing = welcome(context.cell, who, purpose);
       const query = operation.query && validate(operation.query, request.query);
       const bytes = operation.body && (await readBody(request.raw, maxBodyBytes, () => {}));
