@@ -42,6 +42,7 @@ export async function startGateway(http: CellConfig["http"], context: GatewayCon
     import("../console/serve.ts"),
   ]);
   const app = createApp(http, context, await loadTls(http));
+  app.server.on("connection", () => context.running.turnstile.accepted());
   registerSignIn(app, http, context);
   serveConsole(app, http);
   const listen = parseListen(http.listen) as Listen;

@@ -16,7 +16,7 @@ export type Slot = { key: string; share: Share; bytes: number; controller: Abort
 export class RunningTurns {
   readonly #slots = new Set<Slot>();
   readonly #shares = new Map<string, Share>();
-  readonly #turnstile = new Turnstile();
+  readonly turnstile = new Turnstile();
   #heldBytes = 0;
   #drained: (() => void) | undefined;
 
@@ -62,7 +62,7 @@ export class RunningTurns {
   /** Gives a turn its body once the cell has time for it. */
   async paced({ controller }: Slot, { workspace, id }: Principal, arriving: Promise<Buffer> | Buffer): Promise<Buffer> {
     const body = await arriving;
-    await this.#turnstile.pass({ workspace, principal: id, signal: controller.signal }, body.length);
+    await this.turnstile.pass({ workspace, principal: id, signal: controller.signal }, body.length);
     return body;
   }
 

@@ -9,7 +9,7 @@ function arrivals() {
       () => outcomes.push(workspace),
       ({ notice }) => outcomes.push(`${workspace} ${notice.code}`),
     );
-  return { arrive, outcomes };
+  return { turnstile, arrive, outcomes };
 }
 
 it("sheds a flood, serves another workspace in the next pass, and recovers", async () => {
@@ -30,5 +30,17 @@ it("starts one very large turn in each pass", async () => {
   const all = ["a", "b", "c"].map((workspace) => arrive(workspace, 2 ** 22));
   await nextPass();
   expect(outcomes).toEqual(["a", "b"]);
+  await Promise.all(all);
+});
+
+it("starts no more work while connections are being accepted, but not for ever", async () => {
+  const { turnstile, arrive, outcomes } = arrivals();
+  const all = ["a", "b"].map((workspace) => arrive(workspace, 2 ** 22));
+  let passes = 0;
+  for (; outcomes.length < 2; passes++) {
+    turnstile.accepted();
+    await nextPass();
+  }
+  expect(passes).toBe(129);
   await Promise.all(all);
 });
